@@ -1,0 +1,35 @@
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use uuid::{Uuid, fmt::Hyphenated};
+
+/// Names a thread. Always written as a hyphenated UUID in lower case, so it is safe in a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ThreadId(Uuid);
+
+impl ThreadId {
+    pub(crate) const LENGTH: usize = Hyphenated::LENGTH;
+
+    pub fn random() -> Self {
+        Self(Uuid::new_v4())
+    }
+}
+
+impl fmt::Display for ThreadId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.hyphenated().fmt(f)
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not a thread id; a thread id is a UUID")]
+pub struct InvalidThreadId(pub String);
+
+impl FromStr for ThreadId {
+    type Err = InvalidThreadId;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let id: Hyphenated = text.parse().map_err(|_| InvalidThreadId(text.to_owned()))?;
+        Ok(Self(id.into_uuid()))
+    }
+}

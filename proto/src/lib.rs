@@ -1,0 +1,21 @@
+//! The gRPC services and messages of shogun, generated from `shogun/v1/*.proto`.
+
+pub mod time;
+mod usage;
+
+#[allow(
+    clippy::all,
+    clippy::allow_attributes_without_reason,
+    clippy::too_many_lines,
+    unused_qualifications,
+    reason = "generated code"
+)]
+pub mod v1 {
+    tonic::include_proto!("shogun.v1");
+}
+
+/// Every proto file, encoded for gRPC reflection.
+pub const FILE_DESCRIPTOR_SET: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+
+/// How many output items of a turn are kept. Older ones give way.
+pub const MAX_OUTPUT_ITEMS: usize = 200;
