@@ -33,7 +33,9 @@ impl Army {
 
     /// Shogun, karou, then the ashigaru by number.
     pub fn agents(self) -> impl Iterator<Item = Account> {
-        [Account::Shogun, Account::Karou].into_iter().chain((1..=self.ashigaru).map(Account::Ashigaru))
+        [Account::Shogun, Account::Karou]
+            .into_iter()
+            .chain((1..=self.ashigaru).map(Account::Ashigaru))
     }
 
     pub fn agents_of(self, role: Role) -> impl Iterator<Item = Account> {
