@@ -1,1 +1,19 @@
+//! The configuration file and the layout of a workspace.
+//!
+//! [`Settings::load`] lays flags over the file and the file over the environment.
 
+mod config;
+mod environment;
+mod limits;
+mod per_agent;
+mod providers;
+mod settings;
+mod validate;
+mod workspace;
+
+pub use config::{AshigaruProfile, Config, Permission, Server, Watcher};
+pub use limits::{Budget, Limits};
+pub use per_agent::PerAgent;
+pub use providers::{AcpAgent, BUILT_IN_PROVIDERS, Claude, Codex, Effort, Gemini, OpenAi};
+pub use settings::{ConfigError, Flags, Settings};
+pub use workspace::Workspace;

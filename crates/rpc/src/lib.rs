@@ -1,1 +1,21 @@
+//! How shogun's processes find, authenticate and serve each other.
 
+mod claim;
+mod connection;
+mod context;
+mod listener;
+mod retry;
+mod token;
+
+pub use claim::Claim;
+pub use connection::{Connection, Transport};
+pub use context::{Context, host_name};
+pub use listener::{ListenError, Listener};
+pub use retry::{Reconnect, is_passing};
+pub use token::{Token, TokenError};
+
+/// The service that every other process connects to.
+pub const REGISTRY: &str = "thread-registry";
+
+/// The largest gRPC message. Batches of mail are cut well below it.
+pub const MAX_MESSAGE_BYTES: usize = 64 << 20;

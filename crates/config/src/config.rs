@@ -1,0 +1,133 @@
+//! The keys of `shogun.config.json`. Their comments become the JSON Schema's descriptions.
+
+use std::{
+    collections::BTreeMap,
+    net::{IpAddr, Ipv4Addr},
+    path::PathBuf,
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{AcpAgent, Claude, Codex, Gemini, Limits, OpenAi, PerAgent};
+
+pub(crate) const MAX_ASHIGARU: u16 = 1000;
+
+/// The configuration of a shogun workspace. Every key is optional.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+pub struct Config {
+    /// Where shogun keeps its files, relative to the workspace.
+    pub base_dir: PathBuf,
+    /// Where delivered mail is kept, relative to the workspace. Default: `history` in `baseDir`.
+    pub history_dir: Option<PathBuf>,
+    /// The SQLite file, relative to the workspace and not on a network volume.
+    /// Default: `shogun.db` in `baseDir`.
+    pub database: Option<String>,
+    #[schemars(range(min = 1, max = MAX_ASHIGARU))]
+    pub ashigaru_count: u16,
+    /// Names and specialities by agent id, shown to the agents and in the web UI.
+    pub ashigaru_profiles: BTreeMap<String, AshigaruProfile>,
+    /// The provider of each agent that `providers` leaves out. Default: the first that can run.
+    pub provider: Option<String>,
+    /// Providers by agent id, role or `default`.
+    pub providers: PerAgent<String>,
+    /// The provider to use while an agent's own is over a usage limit.
+    pub fallbacks: PerAgent<String>,
+    /// Models by agent id, role or `default`. Unset means the provider's default.
+    pub models: PerAgent<String>,
+    /// Default: `workspace` for ashigaru and the executor, `read` for the others.
+    pub permissions: PerAgent<Permission>,
+    pub codex: Codex,
+    pub claude: Claude,
+    pub gemini: Gemini,
+    pub openai: OpenAi,
+    /// More providers, by name: any program that speaks the Agent Client Protocol.
+    pub acp: BTreeMap<String, AcpAgent>,
+    pub limits: Limits,
+    pub server: Server,
+    pub watcher: Watcher,
+    /// Log the start of each model reply.
+    pub log_output: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            base_dir: ".shogun".into(),
+            history_dir: None,
+            database: None,
+            ashigaru_count: 5,
+            ashigaru_profiles: BTreeMap::new(),
+            provider: None,
+            providers: PerAgent::default(),
+            fallbacks: PerAgent::default(),
+            models: PerAgent::default(),
+            permissions: PerAgent::default(),
+            codex: Codex::default(),
+            claude: Claude::default(),
+            gemini: Gemini::default(),
+            openai: OpenAi::default(),
+            acp: BTreeMap::new(),
+            limits: Limits::default(),
+            server: Server::default(),
+            watcher: Watcher::default(),
+            log_output: false,
+        }
+    }
+}
+
+impl Config {
+    pub fn json_schema() -> serde_json::Value {
+        schemars::schema_for!(Self).to_value()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(expecting = "an object with `name` and `profile`")]
+pub struct AshigaruProfile {
+    pub name: String,
+    pub profile: String,
+}
+
+/// What an agent's commands may do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Permission {
+    Read,
+    /// Write in the workspace, and use the network.
+    Workspace,
+    Full,
+}
+
+/// The gateway's port.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+pub struct Server {
+    /// The address to listen on. Anything beyond loopback needs `--allow-plaintext`.
+    pub host: IpAddr,
+    /// 0 picks a free one.
+    pub port: u16,
+    /// Host names to accept besides the loopback ones, such as a reverse proxy's.
+    pub allowed_hosts: Vec<String>,
+    /// Other sites' origins that may call the API from a browser.
+    pub allowed_origins: Vec<String>,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self {
+            host: Ipv4Addr::LOCALHOST.into(),
+            port: 4090,
+            allowed_hosts: Vec::new(),
+            allowed_origins: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+pub struct Watcher {
+    /// Scan the mailbox every 100 ms instead of listening for file events.
+    pub polling: bool,
+}

@@ -1,0 +1,147 @@
+//! Each provider's own section of the configuration.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::PerAgent;
+
+pub const BUILT_IN_PROVIDERS: [&str; 5] = ["codex", "claude", "gemini", "openai", "drill"];
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+pub struct Codex {
+    /// A name on PATH, or a path.
+    pub command: String,
+    /// The model for agents that `models` gives none on this provider.
+    pub model: Option<String>,
+    /// Passed on as `--config` settings.
+    pub config: serde_json::Map<String, serde_json::Value>,
+    /// Added to the CLI's environment.
+    pub env: BTreeMap<String, String>,
+    /// By agent id, role or `default`: minimal, low, medium, high or xhigh.
+    pub reasoning_effort: PerAgent<String>,
+    /// More folders that agents may write in, relative to the workspace.
+    pub additional_directories: Vec<PathBuf>,
+}
+
+impl Default for Codex {
+    fn default() -> Self {
+        Self {
+            command: "codex".into(),
+            model: None,
+            config: serde_json::Map::new(),
+            env: BTreeMap::new(),
+            reasoning_effort: PerAgent::default(),
+            additional_directories: Vec::new(),
+        }
+    }
+}
+
+impl Codex {
+    /// `None` also for a value that was warned about.
+    pub fn effort(&self, agent_id: &str) -> Option<Effort> {
+        Effort::parse(self.reasoning_effort.get(agent_id)?)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    Minimal,
+    Low,
+    Medium,
+    High,
+    ExtraHigh,
+}
+
+impl Effort {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Minimal, Self::Low, Self::Medium, Self::High, Self::ExtraHigh];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Minimal => "minimal",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::ExtraHigh => "xhigh",
+        }
+    }
+
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        match text.trim().to_lowercase().as_str() {
+            // ai-shogun's files may hold this spelling.
+            "minimaru" => Some(Self::Minimal),
+            name => Self::ALL.into_iter().find(|effort| effort.as_str() == name),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+pub struct Claude {
+    /// A name on PATH, or a path.
+    pub command: String,
+    /// The model for agents that `models` gives none on this provider.
+    pub model: Option<String>,
+    /// Added to the CLI's environment.
+    pub env: BTreeMap<String, String>,
+}
+
+impl Default for Claude {
+    fn default() -> Self {
+        Self { command: "claude".into(), model: None, env: BTreeMap::new() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+pub struct Gemini {
+    /// A name on PATH, or a path.
+    pub command: String,
+    /// The model for agents that `models` gives none on this provider.
+    pub model: Option<String>,
+    /// Added to the CLI's environment.
+    pub env: BTreeMap<String, String>,
+}
+
+impl Default for Gemini {
+    fn default() -> Self {
+        Self { command: "gemini".into(), model: None, env: BTreeMap::new() }
+    }
+}
+
+/// Any server with an OpenAI-compatible chat completions API.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+pub struct OpenAi {
+    /// The URL that `/chat/completions` is added to.
+    pub base_url: String,
+    /// The environment variable that holds the key, if the server wants one.
+    pub api_key_env: String,
+    /// The model for agents that `models` gives none on this provider.
+    pub model: Option<String>,
+}
+
+impl Default for OpenAi {
+    fn default() -> Self {
+        Self {
+            base_url: "http://127.0.0.1:11434/v1".into(),
+            api_key_env: "OPENAI_API_KEY".into(),
+            model: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", expecting = "an object with `command`")]
+pub struct AcpAgent {
+    /// A name on PATH, or a path.
+    pub command: String,
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// Added to the agent's environment.
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+}

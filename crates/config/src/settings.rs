@@ -1,0 +1,249 @@
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+};
+
+use serde_json::{Value, json};
+use shogun_mail::Army;
+
+use crate::{
+    Config, Permission, Workspace, environment,
+    per_agent::role_of,
+    validate::{self, BadValue},
+};
+
+const FILE_LOCATIONS: [&str; 2] =
+    ["config/shogun.config.json", ".shogun/config/shogun.config.json"];
+
+/// What the command line says.
+#[derive(Clone, Debug, Default)]
+pub struct Flags {
+    pub port: Option<u16>,
+    /// Puts every agent on this provider.
+    pub provider: Option<String>,
+}
+
+/// Everything that a process knows about its workspace.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub workspace: Workspace,
+    pub config: Config,
+    /// The configuration file, if there is one.
+    pub file: Option<PathBuf>,
+    /// What in the file has no effect. Each names the file.
+    pub warnings: Vec<String>,
+    provider_flag: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("cannot use {} as the workspace: {cause}", root.display())]
+    Workspace { root: PathBuf, cause: io::Error },
+    #[error("cannot read {}: {cause}", file.display())]
+    Unreadable { file: PathBuf, cause: String },
+    /// `origin` is a file, a variable or a flag.
+    #[error("{origin}: {key}: {problem}")]
+    BadValue { origin: String, key: String, problem: String },
+}
+
+impl Settings {
+    pub fn load(root: &Path, flags: Flags) -> Result<Self, ConfigError> {
+        Self::load_with(root, flags, |name| env::var(name).ok())
+    }
+
+    /// As [`Self::load`], with `variables` in place of the environment.
+    pub fn load_with(
+        root: &Path,
+        flags: Flags,
+        variables: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, ConfigError> {
+        let root =
+            folder(root).map_err(|cause| ConfigError::Workspace { root: root.into(), cause })?;
+        let file = FILE_LOCATIONS.iter().map(|at| root.join(at)).find(|file| file.exists());
+
+        let mut layers: Vec<_> =
+            environment::layers(variables).map(|(name, json)| (name.to_owned(), json)).collect();
+        let mut warnings = Vec::new();
+        if let Some(file) = &file {
+            let (origin, json) = (file.display().to_string(), read_json(file)?);
+            let found = validate::warnings(&json, &validate::parse(&json).map_err(at(&origin))?);
+            warnings.extend(found.iter().map(|warning| format!("{origin}: {warning}")));
+            layers.push((origin, json));
+        }
+        layers.extend(flags.port.map(|port| ("--port".into(), json!({"server": {"port": port}}))));
+
+        let config = combine(&layers)?;
+        if let Some(name) = &flags.provider {
+            let bad =
+                |problem| at("the command line")(BadValue { key: "--provider".into(), problem });
+            config.check_provider(name).map_err(bad)?;
+        }
+        let workspace = Workspace::new(root, &config);
+        Ok(Self { workspace, config, file, warnings, provider_flag: flags.provider })
+    }
+
+    pub fn army(&self) -> Army {
+        Army::new(self.config.ashigaru_count)
+    }
+
+    /// The provider that the user chose for an agent. `None` leaves it to auto-detection.
+    pub fn named_provider(&self, agent_id: &str) -> Option<&str> {
+        self.provider_flag.as_deref().or(self.configured_provider(agent_id))
+    }
+
+    pub fn fallback_provider(&self, agent_id: &str) -> Option<&str> {
+        self.config.fallbacks.get(agent_id).map(String::as_str)
+    }
+
+    /// The model for an agent on `provider`. `None` means the provider's default.
+    ///
+    /// `models` is meant for the agent's configured provider. Under a fallback or a flag that
+    /// names another, its model names would mean nothing.
+    pub fn model(&self, agent_id: &str, provider: &str) -> Option<&str> {
+        let is_meant = match self.configured_provider(agent_id) {
+            Some(configured) => configured == provider,
+            None => self.fallback_provider(agent_id) != Some(provider),
+        };
+        let of_provider = match provider {
+            "drill" => return None,
+            "codex" => self.config.codex.model.as_ref(),
+            "claude" => self.config.claude.model.as_ref(),
+            "gemini" => self.config.gemini.model.as_ref(),
+            "openai" => self.config.openai.model.as_ref(),
+            _ => None,
+        };
+        let of_agent = self.config.models.get(agent_id).filter(|_| is_meant);
+        of_agent.or(of_provider).map(String::as_str).filter(|model| !model.is_empty())
+    }
+
+    pub fn permission(&self, agent_id: &str) -> Permission {
+        self.config.permissions.get(agent_id).copied().unwrap_or(match role_of(agent_id) {
+            "ashigaru" | "executor" => Permission::Workspace,
+            _ => Permission::Read,
+        })
+    }
+
+    fn configured_provider(&self, agent_id: &str) -> Option<&str> {
+        self.config.providers.get(agent_id).or(self.config.provider.as_ref()).map(String::as_str)
+    }
+}
+
+fn folder(path: &Path) -> io::Result<PathBuf> {
+    let path = path.canonicalize()?;
+    if path.is_dir() { Ok(path) } else { Err(io::ErrorKind::NotADirectory.into()) }
+}
+
+fn read_json(file: &Path) -> Result<Value, ConfigError> {
+    let read = || -> Result<Value, Box<dyn std::error::Error>> {
+        let text = shogun_text::decode(&fs::read(file)?)?;
+        Ok(if text.trim().is_empty() { json!({}) } else { serde_json::from_str(&text)? })
+    };
+    read().map_err(|cause| ConfigError::Unreadable { file: file.into(), cause: cause.to_string() })
+}
+
+/// Checks each layer alone, so that an error names where it came from. Later layers win.
+fn combine(layers: &[(String, Value)]) -> Result<Config, ConfigError> {
+    let mut merged = json!({});
+    let mut parsed = Vec::new();
+    for (origin, json) in layers {
+        parsed.push((origin, validate::parse(json).map_err(at(origin))?));
+        overlay(&mut merged, json);
+    }
+    let whole = validate::parse(&merged).map_err(at("the configuration"))?;
+    for (origin, layer) in parsed {
+        validate::providers(&layer, &whole).map_err(at(origin))?;
+    }
+    Ok(whole)
+}
+
+fn overlay(under: &mut Value, over: &Value) {
+    match (under, over) {
+        (Value::Object(under), Value::Object(over)) => {
+            for (key, value) in over {
+                overlay(under.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (under, over) => *under = over.clone(),
+    }
+}
+
+fn at(origin: &str) -> impl Fn(BadValue) -> ConfigError {
+    move |BadValue { key, problem }| ConfigError::BadValue { origin: origin.into(), key, problem }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(file: &str, flags: Flags, variables: &[(&str, &str)]) -> Result<Settings, String> {
+        let root = tempfile::tempdir().unwrap();
+        let root = root.path().canonicalize().unwrap();
+        fs::create_dir(root.join("config")).unwrap();
+        fs::write(root.join(FILE_LOCATIONS[0]), file).unwrap();
+        let lookup = |name: &str| variables.iter().find(|v| v.0 == name).map(|v| v.1.to_owned());
+        Settings::load_with(&root, flags, lookup)
+            .map_err(|error| error.to_string().replace(&format!("{}/", root.display()), ""))
+    }
+
+    #[test]
+    fn flags_beat_the_file_and_the_file_beats_the_environment() {
+        let file =
+            r#"{"ashigaruCount": 3, "server": {"port": 2}, "providers": {"karou": "claude"}}"#;
+        let variables =
+            [("SHOGUN_ASHIGARU_COUNT", "9"), ("SHOGUN_PORT", "1"), ("SHOGUN_MODEL_KAROU", "big")];
+        let flags = Flags { port: Some(3), provider: Some("codex".into()) };
+        let settings = load(file, flags, &variables).unwrap();
+        assert_eq!((settings.config.ashigaru_count, settings.config.server.port), (3, 3));
+        assert_eq!(settings.named_provider("karou"), Some("codex"));
+        assert_eq!(settings.model("karou", "claude"), Some("big"));
+        assert_eq!(settings.model("karou", "codex"), None);
+    }
+
+    #[test]
+    fn an_agent_is_looked_up_by_id_then_role_then_default() {
+        let file = r#"{"models": {"default": "d", "ashigaru": "r", "ashigaru12": "i"}}"#;
+        let settings = load(file, Flags::default(), &[]).unwrap();
+        let models = ["ashigaru12", "ashigaru1", "karou"].map(|id| settings.model(id, "codex"));
+        assert_eq!(models, [Some("i"), Some("r"), Some("d")]);
+        assert_eq!(settings.permission("ashigaru2"), Permission::Workspace);
+        assert_eq!(settings.permission("judge"), Permission::Read);
+    }
+
+    #[test]
+    fn an_unknown_key_is_a_warning_with_the_nearest_known_one() {
+        let file = r#"{"$schema": "x", "limits": {"turnPerOrder": 1}, "models": {"karo": "m"}}"#;
+        let warnings = load(file, Flags::default(), &[]).unwrap().warnings;
+        let warnings: Vec<_> =
+            warnings.iter().map(|w| w.split_once(".json: ").unwrap().1).collect();
+        assert_eq!(
+            warnings,
+            [
+                r#"unknown key "limits.turnPerOrder"; the nearest known one is "limits.turnsPerOrder""#,
+                r#"unknown key "models.karo"; the nearest known one is "models.karou""#,
+            ]
+        );
+    }
+
+    #[test]
+    fn a_bad_value_names_its_origin_its_key_and_what_is_allowed() {
+        let error = |file, variables| load(file, Flags::default(), variables).unwrap_err();
+        assert_eq!(
+            error(r#"{"ashigaruCount": 0}"#, &[]),
+            "config/shogun.config.json: ashigaruCount: expected a whole number from 1 to 1000"
+        );
+        assert_eq!(
+            error(r#"{"providers": {"karou": "cloud"}}"#, &[]),
+            "config/shogun.config.json: providers.karou: there is no provider named \"cloud\"; \
+             the providers are codex, claude, gemini, openai, drill"
+        );
+        assert_eq!(
+            error("", &[("SHOGUN_PORT", "http")]),
+            "SHOGUN_PORT: server.port: invalid type: string \"http\", \
+             expected a whole number from 0 to 65535"
+        );
+        assert_eq!(
+            error("\u{feff}{\r\n\"provider\": \"drill\",\r\n}", &[]),
+            "cannot read config/shogun.config.json: trailing comma at line 3 column 1"
+        );
+    }
+}

@@ -1,0 +1,141 @@
+//! Finds what is wrong with a configuration, in words for the person who wrote it.
+
+use serde_json::Value;
+use shogun_mail::{Account, Army};
+
+use crate::{BUILT_IN_PROVIDERS, Config, Effort, config::MAX_ASHIGARU};
+
+/// The keys of a [`crate::PerAgent`] besides the army's agents.
+const OTHER_AGENT_KEYS: [&str; 6] =
+    ["default", "ashigaru", "intake", "executor", "summarizer", "judge"];
+
+pub(crate) struct BadValue {
+    pub(crate) key: String,
+    pub(crate) problem: String,
+}
+
+impl BadValue {
+    fn new(key: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self { key: key.into(), problem: problem.into() }
+    }
+}
+
+pub(crate) fn parse(json: &Value) -> Result<Config, BadValue> {
+    if !json.is_object() {
+        return Err(BadValue::new("the top level", "expected an object"));
+    }
+    let config: Config = serde_path_to_error::deserialize(json).map_err(|error| {
+        let key = error.path().to_string();
+        let problem = match key.as_str() {
+            "ashigaruCount" => ashigaru_range(),
+            _ => in_plain_words(&error.inner().to_string()),
+        };
+        BadValue::new(key, problem)
+    })?;
+
+    if !(1..=MAX_ASHIGARU).contains(&config.ashigaru_count) {
+        return Err(BadValue::new("ashigaruCount", ashigaru_range()));
+    }
+    let costs = [("Order", config.limits.cost_per_order), ("Day", config.limits.cost_per_day)];
+    if let Some((span, _)) = costs.iter().find(|(_, cost)| cost.is_some_and(|cost| cost <= 0.0)) {
+        return Err(BadValue::new(format!("limits.costPer{span}"), "expected a number above 0"));
+    }
+    if let Some(name) = config.acp.keys().find(|name| BUILT_IN_PROVIDERS.contains(&name.as_str())) {
+        return Err(BadValue::new(format!("acp.{name}"), "a built-in provider has this name"));
+    }
+    Ok(config)
+}
+
+/// Checks the providers that `layer` names against those that `whole` has.
+pub(crate) fn providers(layer: &Config, whole: &Config) -> Result<(), BadValue> {
+    let single = layer.provider.iter().map(|name| ("provider".to_owned(), name));
+    let maps = [("providers", &layer.providers), ("fallbacks", &layer.fallbacks)];
+    let mapped = maps.into_iter().flat_map(|(section, map)| {
+        map.iter().map(move |(key, name)| (format!("{section}.{key}"), name))
+    });
+    single.chain(mapped).try_for_each(|(key, name)| {
+        whole.check_provider(name).map_err(|problem| BadValue::new(key, problem))
+    })
+}
+
+impl Config {
+    /// Refuses a name that is neither built in nor under `acp`, listing those that are.
+    pub fn check_provider(&self, name: &str) -> Result<(), String> {
+        let known: Vec<_> =
+            BUILT_IN_PROVIDERS.into_iter().chain(self.acp.keys().map(String::as_str)).collect();
+        if known.contains(&name) {
+            return Ok(());
+        }
+        Err(format!("there is no provider named {name:?}; the providers are {}", known.join(", ")))
+    }
+}
+
+/// What in `written` has no effect on `config`.
+pub(crate) fn warnings(written: &Value, config: &Config) -> Vec<String> {
+    let mut found = Vec::new();
+    // Whatever does not come back out of the parsed configuration was not understood.
+    unknown_keys(written, &serde_json::json!(config), "", &mut found);
+
+    let agents: Vec<_> = Army::new(config.ashigaru_count).agents().map(String::from).collect();
+    let known = || OTHER_AGENT_KEYS.into_iter().chain(agents.iter().map(String::as_str));
+    for section in ["providers", "fallbacks", "models", "permissions", "codex/reasoningEffort"] {
+        let keys = written.pointer(&format!("/{section}")).and_then(Value::as_object);
+        for key in keys.into_iter().flat_map(|keys| keys.keys()) {
+            if !known().any(|known| known == key) && !key.parse().is_ok_and(Account::is_agent) {
+                found.push(unknown_key(&format!("{}.", section.replace('/', ".")), key, known()));
+            }
+        }
+    }
+    for (key, effort) in config.codex.reasoning_effort.iter() {
+        if Effort::parse(effort).is_none() {
+            let valid = Effort::ALL.map(Effort::as_str).join(", ");
+            found.push(format!("codex.reasoningEffort.{key}: {effort:?} is ignored; use {valid}"));
+        }
+    }
+    found
+}
+
+fn unknown_keys(written: &Value, understood: &Value, prefix: &str, found: &mut Vec<String>) {
+    let (Value::Object(written), Value::Object(understood)) = (written, understood) else { return };
+    for (key, value) in written {
+        match understood.get(key) {
+            Some(inner) => unknown_keys(value, inner, &format!("{prefix}{key}."), found),
+            None if key == "$schema" => {}
+            None => found.push(unknown_key(prefix, key, understood.keys().map(String::as_str))),
+        }
+    }
+}
+
+fn unknown_key<'a>(prefix: &str, key: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let likeness = |other: &str| strsim::jaro_winkler(&key.to_lowercase(), &other.to_lowercase());
+    match known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) => {
+            format!("unknown key \"{prefix}{key}\"; the nearest known one is \"{prefix}{nearest}\"")
+        }
+        None => format!("unknown key \"{prefix}{key}\""),
+    }
+}
+
+fn ashigaru_range() -> String {
+    format!("expected a whole number from 1 to {MAX_ASHIGARU}")
+}
+
+/// Replaces Rust's names for types in a serde error.
+fn in_plain_words(error: &str) -> String {
+    const WORDS: [(&str, &str); 9] = [
+        ("u16", "a whole number from 0 to 65535"),
+        ("a nonzero u64", "a whole number above 0, or null"),
+        ("a nonzero usize", "a whole number above 0, or null"),
+        ("u64", "a whole number"),
+        ("f64", "a number"),
+        ("a boolean", "true or false"),
+        ("a map", "an object"),
+        ("a sequence", "a list"),
+        ("path string", "a path"),
+    ];
+    let plain = error.rsplit_once("expected ").and_then(|(start, expected)| {
+        let (_, words) = WORDS.iter().find(|(rust, _)| *rust == expected)?;
+        Some(format!("{start}expected {words}"))
+    });
+    plain.unwrap_or_else(|| error.to_owned())
+}

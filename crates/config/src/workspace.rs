@@ -1,0 +1,82 @@
+use std::path::{Path, PathBuf};
+
+use uuid::Uuid;
+
+use crate::Config;
+
+/// Where things are in the user's project. Every path is absolute.
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    root: PathBuf,
+    base: PathBuf,
+    history: PathBuf,
+    database: PathBuf,
+}
+
+impl Workspace {
+    /// `root` must be canonical.
+    pub(crate) fn new(root: PathBuf, config: &Config) -> Self {
+        let base = root.join(&config.base_dir);
+        Self {
+            history: config.history_dir.as_ref().map_or(base.join("history"), |dir| root.join(dir)),
+            database: config.database.as_ref().map_or(base.join("shogun.db"), |at| root.join(at)),
+            base,
+            root,
+        }
+    }
+
+    /// Tells this workspace from the others on a machine, in a form safe for names and variables.
+    pub fn id(&self) -> String {
+        let path = self.root.as_os_str().as_encoded_bytes();
+        Uuid::new_v5(&Uuid::NAMESPACE_URL, path).simple().to_string()
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// `.shogun`, unless it was moved.
+    pub fn base(&self) -> &Path {
+        &self.base
+    }
+
+    pub fn history(&self) -> &Path {
+        &self.history
+    }
+
+    pub fn database(&self) -> &Path {
+        &self.database
+    }
+
+    /// Mail on its way.
+    pub fn inbox(&self) -> PathBuf {
+        self.base.join("message_to")
+    }
+
+    pub fn rejected(&self) -> PathBuf {
+        self.base.join("rejected")
+    }
+
+    pub fn rules_index(&self) -> PathBuf {
+        self.base.join("rules/index.md")
+    }
+
+    pub fn skills_index(&self) -> PathBuf {
+        self.base.join("skills/index.md")
+    }
+
+    /// The user's replacements for the built-in prompts.
+    pub fn prompts(&self) -> PathBuf {
+        self.base.join("prompts")
+    }
+
+    /// An agent's scratch space, and the only place for a `bodyFile`.
+    pub fn scratch(&self, agent_id: &str) -> PathBuf {
+        self.base.join("tmp").join(agent_id)
+    }
+
+    /// The locks and addresses of running processes.
+    pub fn run(&self) -> PathBuf {
+        self.base.join("run")
+    }
+}

@@ -1,0 +1,49 @@
+use std::{convert::Infallible, net::SocketAddr, sync::Arc};
+
+use shogun_config::Settings;
+use shogun_proto::v1::{AnnounceRequest, Process};
+use tokio_util::sync::CancellationToken;
+use tonic::Status;
+
+use crate::{Connection, Reconnect, Token};
+
+/// What every service is started with.
+#[derive(Clone, Debug)]
+pub struct Context {
+    pub settings: Arc<Settings>,
+    pub token: Token,
+    pub registry: Connection,
+    /// Where to listen. `None` leaves it to the service.
+    pub listen: Option<SocketAddr>,
+    /// The user accepts that the token crosses a network unencrypted.
+    pub allow_plaintext: bool,
+    /// Started by `shogun up` or `ask`, which speak to the user themselves.
+    pub supervised: bool,
+    /// Cancelled when the process should wind down and return.
+    pub shutdown: CancellationToken,
+}
+
+impl Context {
+    /// Keeps `process` listed in the registry's status, across the registry's restarts.
+    ///
+    /// The watcher and the runners need not call this: their own streams announce them.
+    pub async fn announce(&self, process: Process) -> Infallible {
+        let mut reconnect = Reconnect::default();
+        loop {
+            let request = AnnounceRequest { process: Some(process.clone()) };
+            let Err(cause): Result<Infallible, Status> = async {
+                let mut stream = self.registry.system().announce(request).await?.into_inner();
+                while stream.message().await?.is_some() {
+                    reconnect.reset();
+                }
+                Err(Status::unavailable("it closed the connection"))
+            }
+            .await;
+            reconnect.wait(&cause).await;
+        }
+    }
+}
+
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}

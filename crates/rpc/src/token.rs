@@ -1,0 +1,102 @@
+//! The one secret that opens every port.
+
+use std::{
+    env, fmt, fs,
+    io::{self, Write as _},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use http::{HeaderMap, header::AUTHORIZATION};
+use shogun_config::Workspace;
+use subtle::ConstantTimeEq as _;
+use uuid::Uuid;
+
+/// Visible ASCII without spaces. It has no `Display`, so that it cannot slip into a log.
+#[derive(Clone)]
+pub struct Token(Arc<str>);
+
+#[derive(Debug, thiserror::Error)]
+pub enum TokenError {
+    #[error("the token in {0} must be ASCII letters, digits or punctuation, with no spaces")]
+    Malformed(String),
+    #[error("cannot keep the token in {}: {cause}; set SHOGUN_TOKEN instead", file.display())]
+    File { file: PathBuf, cause: io::Error },
+    #[error("there is no home folder to keep the token in; set SHOGUN_TOKEN")]
+    NoHome,
+}
+
+impl Token {
+    /// From `SHOGUN_TOKEN`, else from a file that is made on first use: `SHOGUN_TOKEN_FILE`, or
+    /// one for this workspace in the user's state folder, where sandboxed agents cannot write.
+    pub fn load(workspace: &Workspace) -> Result<Self, TokenError> {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        if let Some(text) = variable("SHOGUN_TOKEN") {
+            return Self::parse(&text.to_string_lossy(), "SHOGUN_TOKEN");
+        }
+        let state_home = variable("XDG_STATE_HOME").map(PathBuf::from);
+        let state_home = state_home.or_else(|| Some(env::home_dir()?.join(".local/state")));
+        let default = state_home.map(|home| home.join("shogun").join(workspace.id()).join("token"));
+        let file = variable("SHOGUN_TOKEN_FILE").map(PathBuf::from).or(default);
+        let file = file.ok_or(TokenError::NoHome)?;
+        match read_or_create(&file) {
+            Ok(text) => Self::parse(&text, &file.display().to_string()),
+            Err(cause) => Err(TokenError::File { file, cause }),
+        }
+    }
+
+    /// `origin` says where the text came from, for the error.
+    pub fn parse(text: &str, origin: &str) -> Result<Self, TokenError> {
+        let text = text.trim_start_matches('\u{feff}').trim();
+        if text.is_empty() || !text.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(TokenError::Malformed(origin.to_owned()));
+        }
+        Ok(Self(text.into()))
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+
+    /// Compares in constant time.
+    pub fn matches(&self, offered: &str) -> bool {
+        self.0.as_bytes().ct_eq(offered.as_bytes()).into()
+    }
+
+    /// Checks `Authorization: Bearer TOKEN`. The error is for the caller to read.
+    pub fn check_bearer(&self, headers: &HeaderMap) -> Result<(), &'static str> {
+        let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+        match header.and_then(|header| header.split_once(' ')) {
+            Some((scheme, offered)) if scheme.eq_ignore_ascii_case("bearer") => self
+                .matches(offered.trim())
+                .then_some(())
+                .ok_or("wrong token; use the SHOGUN_TOKEN that the services were started with"),
+            _ => Err("a token is required; send the header \"Authorization: Bearer TOKEN\""),
+        }
+    }
+}
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Token(…)")
+    }
+}
+
+/// Of several processes that start at once, one writes the file and all read the same token.
+fn read_or_create(file: &Path) -> io::Result<String> {
+    if !file.exists() {
+        let folder = file.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        // A temporary file is readable by its owner alone.
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        writeln!(draft, "{}", Uuid::new_v4().simple())?;
+        draft.as_file().sync_all()?;
+        match draft.persist_noclobber(file) {
+            Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => {
+                return Err(lost.error);
+            }
+            _ => {}
+        }
+    }
+    fs::read_to_string(file)
+}
