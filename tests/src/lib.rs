@@ -1,1 +1,23 @@
+//! The kit of the system tests and benchmarks. It runs the real `shogun` and the real agent CLIs
+//! in a scratch workspace, and fakes only the model. `docs/testing.md` shows how to use it.
+//!
+//! Helpers panic instead of returning errors. A test that panics prints its services' logs.
 
+mod army;
+mod events;
+mod gateway;
+mod model;
+mod process;
+mod provider;
+mod tools;
+mod wait;
+mod workspace;
+
+pub use army::{Army, SERVICES, Service};
+pub use gateway::{Authorized, Gateway, Socket};
+pub use model::{Api, Entry, Gate, Model, Reply, Request, Speaker};
+pub use process::{Output, Process, Running, Signal, is_running, signal};
+pub use provider::Provider;
+pub use tools::{pinned_tool, shogun_binary};
+pub use wait::{DEADLINE, eventually, within};
+pub use workspace::{TOKEN, Workspace};

@@ -1,0 +1,264 @@
+//! A scratch project with its own home, PATH and configuration.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::process::Command;
+
+use crate::process::{self, Output, Process, Running, Signal, read_lossy};
+use crate::tools::{link, link_ordinary_programs, shogun_binary};
+
+/// The value of `SHOGUN_TOKEN` in every workspace that does not change it.
+pub const TOKEN: &str = "token-for-tests-0123456789abcdefghij";
+
+const CONFIG: &str = "config/shogun.config.json";
+/// Inherited by everything that a workspace's commands start, which is how they are found.
+const MARK: &str = "TEST_WORKSPACE";
+const LOG_LINES_SHOWN: usize = 80;
+
+/// Clones share one folder. When the last is dropped, whatever still runs there is killed.
+#[derive(Clone)]
+pub struct Workspace(Arc<Scratch>);
+
+struct Scratch {
+    dir: PathBuf,
+    env: Mutex<BTreeMap<String, OsString>>,
+    names_used: AtomicUsize,
+    _removal: TempDir,
+}
+
+impl Default for Workspace {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Workspace {
+    /// No configuration, no agent CLI and no Node.
+    pub fn new() -> Self {
+        let temporary = TempDir::with_prefix("shogun-test-").expect("a temporary folder");
+        let dir = temporary.path().canonicalize().expect("the temporary folder exists");
+        for name in ["project", "home", "bin", "tmp", "logs"] {
+            fs::create_dir(dir.join(name)).expect("the temporary folder is writable");
+        }
+        link_ordinary_programs(&dir.join("bin"));
+        let env = BTreeMap::from([
+            (MARK.to_owned(), dir.clone().into()),
+            ("HOME".to_owned(), dir.join("home").into()),
+            ("PATH".to_owned(), dir.join("bin").into()),
+            ("TMPDIR".to_owned(), dir.join("tmp").into()),
+            ("LANG".to_owned(), "C.UTF-8".into()),
+            ("SHOGUN_TOKEN".to_owned(), TOKEN.into()),
+        ]);
+        let env = Mutex::new(env);
+        Self(Arc::new(Scratch { dir, env, names_used: AtomicUsize::new(0), _removal: temporary }))
+    }
+
+    /// Every agent on `drill`, named, so that `$ ` lines run.
+    pub fn drill() -> Self {
+        Self::new().configure(json!({ "provider": "drill" }))
+    }
+
+    /// Merges `settings` into the configuration file, object by object.
+    pub fn configure(&self, settings: Value) -> Self {
+        let mut config = serde_json::from_str(&read_lossy(&self.path(CONFIG))).unwrap_or_default();
+        merge(&mut config, settings);
+        self.write(CONFIG, format!("{config:#}"));
+        self.clone()
+    }
+
+    /// Sets a variable for the commands started from now on.
+    pub fn env(&self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.variables().insert(name.to_owned(), value.as_ref().to_owned());
+        self.clone()
+    }
+
+    pub fn without_env(&self, name: &str) -> Self {
+        self.variables().remove(name);
+        self.clone()
+    }
+
+    /// Puts a program on the PATH under `name`.
+    pub fn install(&self, name: &str, program: &Path) -> Self {
+        link(program, &self.0.dir.join("bin").join(name));
+        self.clone()
+    }
+
+    /// Puts a shell script on the PATH, and returns where.
+    pub fn install_script(&self, name: &str, script: &str) -> PathBuf {
+        let path = self.0.dir.join("bin").join(name);
+        // Writing through a link would overwrite the real program.
+        let _ = fs::remove_file(&path);
+        self.write(&path, format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).expect("the script exists");
+        path
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.0.dir.join("project")
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.0.dir.join("home")
+    }
+
+    /// Here and in the other file helpers, a relative path starts at the root.
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.root().join(path)
+    }
+
+    /// Writes a file in place, making its folders.
+    pub fn write(&self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) {
+        let path = self.path(path);
+        create_parent(&path);
+        fs::write(&path, bytes).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        let path = self.path(path);
+        fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+    }
+
+    /// Every file at any depth under a folder, sorted. None if the folder is missing.
+    pub fn files_under(&self, folder: impl AsRef<Path>) -> Vec<PathBuf> {
+        files_under(&self.path(folder))
+    }
+
+    /// Renames a file into the mailbox, as a careful script would, and returns where.
+    pub fn drop_mail(&self, from: &str, to: &str, name: &str, body: impl AsRef<[u8]>) -> PathBuf {
+        let staged = self.0.dir.join(format!("tmp/mail-{}", self.next_number()));
+        let path = self.path(format!(".shogun/message_to/{to}/from/{from}/{name}"));
+        self.write(&staged, body);
+        create_parent(&path);
+        fs::rename(staged, &path).expect("the mailbox is writable");
+        path
+    }
+
+    /// Any program, set to run in the root with only this workspace's environment.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.root()).env_clear().envs(self.variables().iter());
+        command
+    }
+
+    /// `shogun ARGS`, for a test that must adjust it before [`Workspace::spawn_command`].
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.program(shogun_binary());
+        command.args(args);
+        command
+    }
+
+    pub fn spawn_command(&self, command: Command) -> Process {
+        let first = command.as_std().get_args().next().unwrap_or_default().to_string_lossy();
+        let label: String = first.chars().filter(char::is_ascii_alphanumeric).take(20).collect();
+        let log = self.0.dir.join(format!("logs/{:03}-{label}", self.next_number()));
+        Process::spawn(command, &log)
+    }
+
+    /// Starts `shogun ARGS`, such as `["serve", "gateway"]`.
+    pub fn spawn(&self, args: &[&str]) -> Process {
+        self.spawn_command(self.command(args))
+    }
+
+    /// Runs `shogun ARGS` to its end, with empty input.
+    pub async fn run(&self, args: &[&str]) -> Output {
+        self.spawn(args).finish().await
+    }
+
+    /// Everything alive that this workspace's commands started, however it detached itself.
+    pub fn processes(&self) -> Vec<Running> {
+        self.0.processes()
+    }
+
+    /// All that its commands have printed and its services have logged.
+    pub fn logs(&self) -> String {
+        self.0.log_files().iter().map(|path| read_lossy(path)).collect()
+    }
+
+    pub(crate) fn token(&self) -> Option<String> {
+        self.variables().get("SHOGUN_TOKEN").map(|token| token.to_string_lossy().into_owned())
+    }
+
+    fn variables(&self) -> MutexGuard<'_, BTreeMap<String, OsString>> {
+        self.0.env.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn next_number(&self) -> usize {
+        self.0.names_used.fetch_add(1, Ordering::Relaxed)
+    }
+}
+
+impl Scratch {
+    fn processes(&self) -> Vec<Running> {
+        process::marked_with(&format!("{MARK}={}", self.dir.display()))
+    }
+
+    fn log_files(&self) -> Vec<PathBuf> {
+        ["logs", "project/.shogun/logs"]
+            .iter()
+            .flat_map(|at| files_under(&self.dir.join(at)))
+            .collect()
+    }
+
+    #[expect(clippy::print_stderr, reason = "the test runner shows it beside the failure")]
+    fn print_logs(&self) {
+        for path in self.log_files() {
+            let text = read_lossy(&path);
+            let lines: Vec<_> = text.lines().collect();
+            if !lines.is_empty() {
+                let tail = lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..].join("\n");
+                eprintln!("---- {}\n{tail}", path.display());
+            }
+        }
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.print_logs();
+        }
+        // A supervisor may start a child between the listing and its own death, so list again.
+        for _ in 0..100 {
+            let left = self.processes();
+            if left.is_empty() {
+                break;
+            }
+            left.iter().for_each(|running| process::signal(running.pid, Signal::KILL));
+            std::thread::sleep(crate::wait::POLL);
+        }
+    }
+}
+
+fn merge(base: &mut Value, settings: Value) {
+    match (base, settings) {
+        (Value::Object(base), Value::Object(settings)) => {
+            for (key, value) in settings {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (base, settings) => *base = settings,
+    }
+}
+
+fn create_parent(path: &Path) {
+    let parent = path.parent().expect("a file has a folder");
+    fs::create_dir_all(parent).unwrap_or_else(|error| panic!("{}: {error}", parent.display()));
+}
+
+fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<_> = entries
+        .flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] })
+        .collect();
+    files.sort();
+    files
+}

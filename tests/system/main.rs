@@ -1,0 +1,3 @@
+//! Tests of the whole system on real processes: one binary, with a module for each subject.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
