@@ -1,0 +1,267 @@
+//! The one thread that does the mailbox's work: post, read, `Accept`, file.
+//!
+//! A file leaves the inbox only after the registry has answered for it, and `Accept` is
+//! idempotent, so the process can die between any two steps.
+
+mod chores;
+
+use std::{
+    collections::{HashSet, VecDeque},
+    path::{Path, PathBuf},
+    sync::mpsc::{Receiver, RecvTimeoutError},
+    time::{Duration, Instant},
+};
+
+use chrono::Utc;
+use shogun_mail::{MessageName, ThreadId};
+use shogun_proto::v1::{OutgoingMail, WatchOutboxResponse};
+use tonic::Status;
+
+use self::chores::Chores;
+use crate::{
+    intake::Intake,
+    lookout::{Hint, Lookout},
+    mailbox::{Address, DiskError, Fingerprint, Letter, Mailbox, Outgoing},
+    registry::Registry,
+    trouble::Trouble,
+};
+
+const MAX_BATCH_FILES: usize = 1024;
+const MAX_BATCH_BYTES: usize = 2 << 20;
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+
+pub(crate) enum Input {
+    Hint(Hint),
+    Outbox(WatchOutboxResponse),
+    OutboxLost,
+    Stop,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Setback {
+    #[error(transparent)]
+    Disk(#[from] DiskError),
+    #[error("the registry did not take the mail: {}", .0.message())]
+    Registry(#[from] Status),
+    #[error("{} vanished as soon as it was written", .0.display())]
+    Vanished(PathBuf),
+}
+
+/// Letters that have been read, and are offered to the registry until it answers.
+#[derive(Default)]
+struct Batch {
+    letters: Vec<Letter>,
+    paths: HashSet<PathBuf>,
+    bytes: usize,
+}
+
+impl Batch {
+    fn has_room(&self) -> bool {
+        self.letters.len() < MAX_BATCH_FILES && self.bytes < MAX_BATCH_BYTES
+    }
+
+    fn push(&mut self, letter: Letter) {
+        self.bytes += letter.body.as_ref().map_or(0, String::len);
+        self.paths.insert(letter.path.clone());
+        self.letters.push(letter);
+    }
+}
+
+pub(crate) struct Courier {
+    mailbox: Mailbox,
+    lookout: Lookout,
+    registry: Registry,
+    intake: Intake,
+    /// Recorded sends that are not in the batch yet.
+    sends: VecDeque<Outgoing>,
+    /// The whole outbox is known. Until then a file in the inbox may be one of ours, which must
+    /// go in the recorded order, so none is taken.
+    caught_up: bool,
+    batch: Batch,
+    chores: Chores,
+    retry_at: Option<Instant>,
+    trouble: Trouble,
+    rng: fastrand::Rng,
+}
+
+impl Courier {
+    pub(crate) fn new(mailbox: Mailbox, lookout: Lookout, registry: Registry) -> Self {
+        Self {
+            mailbox,
+            lookout,
+            registry,
+            intake: Intake::default(),
+            sends: VecDeque::new(),
+            caught_up: false,
+            batch: Batch::default(),
+            chores: Chores::default(),
+            retry_at: None,
+            trouble: Trouble::default(),
+            rng: fastrand::Rng::new(),
+        }
+    }
+
+    pub(crate) fn run(mut self, inputs: &Receiver<Input>) {
+        if let Err(error) = self.mailbox.furnish() {
+            tracing::warn!("{error}");
+        }
+        let mut patience = Duration::ZERO;
+        loop {
+            let first = match inputs.recv_timeout(patience) {
+                Ok(input) => Some(input),
+                Err(RecvTimeoutError::Timeout) => None,
+                Err(RecvTimeoutError::Disconnected) => return,
+            };
+            // Whatever came during the last commit shares the next one.
+            for input in first.into_iter().chain(inputs.try_iter()) {
+                match input {
+                    Input::Hint(hint) => self.lookout.hear(hint, &mut self.intake),
+                    Input::Outbox(response) => self.note_outbox(response),
+                    Input::OutboxLost => self.forget_outbox(),
+                    Input::Stop => return,
+                }
+            }
+            patience = self.step().saturating_duration_since(Instant::now());
+        }
+    }
+
+    fn note_outbox(&mut self, response: WatchOutboxResponse) {
+        for mail in response.mail {
+            match outgoing(mail) {
+                Ok(mail) => self.sends.push_back(mail),
+                Err(error) => tracing::error!("the registry sent mail that has no path: {error}"),
+            }
+        }
+        for thread in response.purge_thread_ids.iter().filter_map(|id| id.parse().ok()) {
+            self.sends.retain(|mail| mail.name.thread() != thread);
+            self.chores.purge(thread);
+        }
+        if response.caught_up && !self.caught_up {
+            (self.caught_up, self.retry_at) = (true, None);
+        }
+    }
+
+    /// The next stream starts with all that is still to be sent.
+    fn forget_outbox(&mut self) {
+        self.caught_up = false;
+        self.sends.clear();
+    }
+
+    /// Does one batch and whatever else is due, and returns when to step again.
+    fn step(&mut self) -> Instant {
+        let now = Instant::now();
+        self.intake.advance(now, Fingerprint::at);
+        let mut again = None;
+        if self.retry_at.is_none_or(|at| at <= now) {
+            self.retry_at = None;
+            match self.deliver() {
+                Ok(was_full) => again = was_full.then_some(now),
+                Err(setback) => self.back_off(&setback),
+            }
+        }
+        // A letter that is still on offer could bring a purged thread's folder back.
+        let is_clear = self.caught_up && self.batch.letters.is_empty();
+        let chores = is_clear.then(|| self.chores.work(&self.mailbox, &self.registry)).flatten();
+        self.lookout.patrol(&mut self.intake);
+
+        let times = [again, self.retry_at, chores, self.intake.next_due()];
+        times.into_iter().flatten().fold(self.lookout.next_scan(), Instant::min)
+    }
+
+    fn back_off(&mut self, setback: &Setback) {
+        self.retry_at = Some(Instant::now() + RETRY_PAUSE);
+        match setback {
+            // The outbox's stream speaks of a registry that is down.
+            Setback::Registry(status) if shogun_rpc::is_passing(status) => {}
+            _ => self.trouble.report(setback),
+        }
+    }
+
+    /// Returns whether the batch was full, in which case more may be waiting.
+    fn deliver(&mut self) -> Result<bool, Setback> {
+        let filled = self.post_sends().and_then(|()| self.take_files());
+        let was_full = !self.batch.has_room();
+        if !self.batch.letters.is_empty() {
+            let verdicts = self.registry.accept(&self.batch.letters)?;
+            for (letter, verdict) in
+                std::mem::take(&mut self.batch).letters.into_iter().zip(verdicts)
+            {
+                self.intake.forget(&letter.path);
+                self.chores.file(&self.mailbox, letter, verdict);
+            }
+            if filled.is_ok() {
+                self.trouble.clear();
+            }
+        }
+        filled.map(|()| was_full)
+    }
+
+    /// A send that cannot be written holds up all later mail, which keeps the order.
+    fn post_sends(&mut self) -> Result<(), Setback> {
+        while self.batch.has_room()
+            && let Some(mail) = self.sends.front()
+        {
+            let path = self.mailbox.post(mail)?;
+            if !self.batch.paths.contains(&path) {
+                self.batch.push(self.mailbox.read(path.clone()).ok_or(Setback::Vanished(path))?);
+            }
+            self.sends.pop_front();
+        }
+        Ok(())
+    }
+
+    fn take_files(&mut self) -> Result<(), Setback> {
+        let mut last_active = None;
+        while self.caught_up
+            && self.batch.has_room()
+            && let Some(path) = self.intake.take()
+        {
+            if self.batch.paths.contains(&path) || self.chores.holds(&path) {
+                continue;
+            }
+            match self.take_file(&path, &mut last_active) {
+                Ok(letter) => letter.into_iter().for_each(|letter| self.batch.push(letter)),
+                // Only this file is stuck. A scan will bring it back.
+                Err(Setback::Disk(error)) => self.trouble.report(error),
+                Err(setback) => {
+                    self.intake.put_back(path);
+                    return Err(setback);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A hand-named file gets a name of its own before it is read, so that its old name is free
+    /// for the next message, and so that a crash cannot deliver it under two names.
+    fn take_file(
+        &mut self,
+        path: &Path,
+        last_active: &mut Option<ThreadId>,
+    ) -> Result<Option<Letter>, Setback> {
+        let address = Address::of(self.mailbox.inbox(), path);
+        let Some(hand_name) = address.hand_name().filter(|_| !address.misplaced) else {
+            return Ok(self.mailbox.read(path.to_owned()));
+        };
+        let thread = match hand_name.thread.or(*last_active) {
+            Some(thread) => thread,
+            None => *last_active.insert(self.registry.last_active_thread()?),
+        };
+        let name = MessageName::new(thread, Utc::now(), hand_name.title, &mut self.rng);
+        let mut letter = self.mailbox.rename(path, &name)?.and_then(|at| self.mailbox.read(at));
+        if let Some(letter) = &mut letter {
+            letter.former_name = Some(address.name);
+        }
+        Ok(letter)
+    }
+}
+
+/// Each part of a send goes into a path, so each is checked.
+fn outgoing(mail: OutgoingMail) -> anyhow::Result<Outgoing> {
+    Ok(Outgoing {
+        name: mail.name.parse()?,
+        from: mail.from.parse()?,
+        to: mail.to.parse()?,
+        body: mail.body,
+    })
+}

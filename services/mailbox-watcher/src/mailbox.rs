@@ -1,0 +1,107 @@
+//! The mailbox folders, and everything that is done to the files in them.
+
+mod address;
+mod disk;
+mod filing;
+mod furnish;
+mod letter;
+
+use std::{
+    fs,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use shogun_config::Workspace;
+use shogun_mail::{Account, Army, MessageName};
+
+use self::{address::is_hidden, disk::Doing as _};
+pub(crate) use self::{
+    address::{Address, is_mail},
+    disk::{DiskError, Fingerprint},
+    filing::Verdict,
+    letter::Letter,
+};
+
+/// A send that the registry has recorded and named.
+pub(crate) struct Outgoing {
+    pub(crate) name: MessageName,
+    pub(crate) from: Account,
+    pub(crate) to: Account,
+    pub(crate) body: String,
+}
+
+#[derive(Clone)]
+pub(crate) struct Mailbox {
+    workspace: Workspace,
+    inbox: PathBuf,
+    army: Army,
+}
+
+impl Mailbox {
+    pub(crate) fn new(workspace: &Workspace, army: Army) -> Self {
+        Self { workspace: workspace.clone(), inbox: workspace.inbox(), army }
+    }
+
+    pub(crate) fn inbox(&self) -> &Path {
+        &self.inbox
+    }
+
+    /// Writes a send as a file. One that is there already was never accepted, and a power cut may
+    /// have left it short, so it is replaced.
+    pub(crate) fn post(&self, mail: &Outgoing) -> Result<PathBuf, DiskError> {
+        let path = self.folder(mail.to, mail.from).join(format!("{}.md", mail.name));
+        disk::replace(&path, mail.body.as_bytes()).doing("write", &path)?;
+        Ok(path)
+    }
+
+    /// Gives a hand-named file a standard name. `None` if the file is gone.
+    pub(crate) fn rename(
+        &self,
+        path: &Path,
+        name: &MessageName,
+    ) -> Result<Option<PathBuf>, DiskError> {
+        let renamed = path.with_file_name(format!("{name}.md"));
+        match disk::rename_new(path, &renamed) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            outcome => outcome.map(|()| Some(renamed)).doing("rename", path),
+        }
+    }
+
+    /// Lists the mail under `folder`, and one of the failures if any part could not be listed.
+    pub(crate) fn scan(&self, folder: &Path) -> (Vec<PathBuf>, Option<DiskError>) {
+        let (mut mail, mut failure) = (Vec::new(), None);
+        let mut folders = vec![folder.to_owned()];
+        while let Some(folder) = folders.pop() {
+            let entries = match fs::read_dir(&folder) {
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                listed => listed.doing("list", &folder),
+            };
+            let Ok(entries) = entries.map_err(|error| failure = Some(error)) else { continue };
+            for entry in entries.flatten().filter(|entry| !is_hidden(&entry.file_name())) {
+                let path = entry.path();
+                if is_mail(&self.inbox, &path) {
+                    mail.push(path);
+                } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    folders.push(path);
+                }
+            }
+        }
+        (mail, failure)
+    }
+
+    fn folder(&self, to: Account, from: Account) -> PathBuf {
+        self.inbox.join(format!("{to}/from/{from}"))
+    }
+
+    #[cfg(test)]
+    pub(crate) fn scratch() -> (tempfile::TempDir, Self) {
+        use shogun_config::{Flags, Settings};
+
+        let root = tempfile::tempdir().unwrap();
+        let settings = Settings::load_with(root.path(), Flags::default(), |_| None).unwrap();
+        let mailbox = Self::new(&settings.workspace, settings.army());
+        mailbox.make_folders().unwrap();
+        (root, mailbox)
+    }
+}

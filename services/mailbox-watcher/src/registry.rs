@@ -1,0 +1,77 @@
+//! The registry's mailbox service, as blocking calls for the courier's thread.
+
+use shogun_mail::ThreadId;
+use shogun_proto::v1::{
+    AcceptRequest, ConfirmPurgeRequest, IncomingMail, ResolveThreadRequest,
+    mailbox_service_client::MailboxServiceClient,
+};
+use shogun_rpc::{Context, Transport};
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+use tonic::{Response, Status};
+
+use crate::mailbox::{Letter, Verdict};
+
+pub(crate) struct Registry {
+    client: MailboxServiceClient<Transport>,
+    runtime: Handle,
+    shutdown: CancellationToken,
+}
+
+impl Registry {
+    pub(crate) fn new(context: &Context) -> Self {
+        Self {
+            client: context.registry.mailbox(),
+            runtime: Handle::current(),
+            shutdown: context.shutdown.clone(),
+        }
+    }
+
+    /// Delivers `letters` in one commit, and returns a verdict on each.
+    pub(crate) fn accept(&self, letters: &[Letter]) -> Result<Vec<Verdict>, Status> {
+        let request = AcceptRequest { mail: letters.iter().map(incoming).collect() };
+        let verdicts = self.wait(self.client.clone().accept(request))?.verdicts;
+        if verdicts.len() != letters.len() {
+            return Err(Status::internal("the registry did not give one verdict for each file"));
+        }
+        let verdicts = verdicts.into_iter().map(|verdict| match verdict.rejection {
+            reason if reason.is_empty() => Verdict::Delivered,
+            reason => Verdict::Rejected(reason),
+        });
+        Ok(verdicts.collect())
+    }
+
+    pub(crate) fn last_active_thread(&self) -> Result<ThreadId, Status> {
+        let response = self.wait(self.client.clone().resolve_thread(ResolveThreadRequest {}))?;
+        response.thread_id.parse().map_err(|error| Status::internal(format!("{error}")))
+    }
+
+    pub(crate) fn confirm_purge(&self, thread: ThreadId) -> Result<(), Status> {
+        let request = ConfirmPurgeRequest { thread_id: thread.to_string() };
+        self.wait(self.client.clone().confirm_purge(request)).map(drop)
+    }
+
+    fn wait<T>(
+        &self,
+        call: impl Future<Output = Result<Response<T>, Status>>,
+    ) -> Result<T, Status> {
+        let answer = self.runtime.block_on(self.shutdown.run_until_cancelled(call));
+        Ok(answer.ok_or_else(|| Status::cancelled("the watcher is shutting down"))??.into_inner())
+    }
+}
+
+fn incoming(letter: &Letter) -> IncomingMail {
+    let (body, problem) = match &letter.body {
+        Ok(body) => (body.clone(), String::new()),
+        Err(problem) => (String::new(), problem.to_string()),
+    };
+    IncomingMail {
+        name: letter.address.name.clone(),
+        from: letter.address.from.clone(),
+        to: letter.address.to.clone(),
+        body,
+        modified_at: Some(letter.modified().into()),
+        title: letter.title().to_owned(),
+        problem,
+    }
+}
