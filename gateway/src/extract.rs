@@ -1,0 +1,78 @@
+//! Extractors whose rejections are an [`ApiError`], where axum's own answer in plain text.
+
+use axum::{
+    body::Bytes,
+    extract::{self, FromRequest, FromRequestParts, Request},
+};
+use http::{StatusCode, request::Parts};
+use serde::{Deserialize, de::DeserializeOwned};
+use shogun_mail::{MAX_BODY_BYTES, ThreadId};
+use utoipa::IntoParams;
+
+use crate::error::ApiError;
+
+/// Room for the largest message with every byte escaped as `\u00XX`, and for the other fields.
+pub(crate) const MAX_REQUEST_BYTES: usize = 7 * MAX_BODY_BYTES;
+
+/// A JSON object. No body at all reads as `{}`, and `Content-Type` is not looked at, so a bare
+/// `curl -d` works. Forms on other sites are kept out by the check of `Origin`.
+pub(crate) struct JsonBody<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
+        let bytes = Bytes::from_request(request, state).await.map_err(|rejection| {
+            let status = rejection.status();
+            if status == StatusCode::PAYLOAD_TOO_LARGE {
+                ApiError::new(status, "the request is too large; a message holds at most 1 MiB")
+            } else {
+                ApiError::new(status, rejection.body_text())
+            }
+        })?;
+        parse(&bytes).map(Self)
+    }
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ApiError> {
+    let bytes = match bytes.trim_ascii_start() {
+        [] => b"{}",
+        [b'{', ..] => bytes,
+        // serde would take an array for a struct's fields in order.
+        _ => return Err(ApiError::bad_request("the request's body must be a JSON object")),
+    };
+    axum::Json::from_bytes(bytes)
+        .map(|json| json.0)
+        .map_err(|rejection| ApiError::bad_request(rejection.body_text()))
+}
+
+pub(crate) struct Query<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        extract::Query::try_from_uri(&parts.uri)
+            .map(|query| Self(query.0))
+            .map_err(|rejection| ApiError::bad_request(rejection.body_text()))
+    }
+}
+
+/// The `{id}` of a route under `/api/threads`.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub(crate) struct ThreadPath {
+    /// The thread's id.
+    pub id: String,
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for ThreadPath {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let path = extract::Path::<Self>::from_request_parts(parts, state).await.ok();
+        path.map(|path| path.0)
+            .filter(|path| path.id.parse::<ThreadId>().is_ok())
+            .ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, "thread not found"))
+    }
+}

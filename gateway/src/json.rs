@@ -1,0 +1,28 @@
+//! The JSON forms of shogun's records, as REST, the WebSocket and `--json` print them.
+//!
+//! Where the wire says "none" with an empty string or a zero, JSON leaves the field out.
+
+mod agent;
+mod frame;
+mod system;
+mod thread;
+mod time;
+mod turn;
+mod usage;
+
+pub use agent::{Activity, Agent, AgentState, AgentStatus, Assignment, Runner};
+pub use frame::{Frame, StopStatus};
+pub use system::{Service, SystemStatus};
+pub use thread::{Message, Order, OrderStatus, Thread};
+pub use time::Time;
+pub use turn::{Failure, FailureKind, OutputItem, OutputKind, Turn, TurnOutcome};
+pub use usage::Usage;
+
+/// Converts a list of wire records.
+pub fn list<Wire, View: From<Wire>>(records: Vec<Wire>) -> Vec<View> {
+    records.into_iter().map(View::from).collect()
+}
+
+fn present<T: Default + PartialEq>(value: T) -> Option<T> {
+    (value != T::default()).then_some(value)
+}

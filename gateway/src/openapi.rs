@@ -1,0 +1,82 @@
+//! The OpenAPI document. Its copy in `openapi.json` is the source of the web UI's types.
+
+use axum::Json;
+use utoipa::{
+    OpenApi as _,
+    openapi::{
+        Content, OpenApi, Ref, ResponseBuilder,
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
+};
+use utoipa_axum::routes;
+
+use crate::{
+    error::ApiError,
+    json::Frame,
+    rest::{self, Routes},
+};
+
+#[derive(utoipa::OpenApi)]
+#[openapi(
+    info(title = "shogun", description = "Give orders to a chain of coding agents, and watch them."),
+    components(schemas(ApiError, Frame)),
+    security(("token" = []))
+)]
+struct Preamble;
+
+pub(crate) fn routes() -> Routes {
+    Routes::new().routes(routes!(get_openapi))
+}
+
+/// Get this document
+#[utoipa::path(get, path = "/api/openapi.json", responses((status = OK, body = Object)))]
+async fn get_openapi() -> Json<OpenApi> {
+    Json(document())
+}
+
+fn document() -> OpenApi {
+    let mut document = Routes::with_openapi(Preamble::openapi())
+        .merge(rest::routes())
+        .merge(rest::open_routes())
+        .merge(routes())
+        .into_openapi();
+
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    document.components.get_or_insert_default().add_security_scheme("token", bearer);
+
+    let failure = ResponseBuilder::new()
+        .description("The request failed.")
+        .content("application/json", Content::new(Some(Ref::from_schema_name("ApiError"))))
+        .build();
+    for path in document.paths.paths.values_mut() {
+        let operations = [&mut path.get, &mut path.post, &mut path.patch, &mut path.delete];
+        for operation in operations.into_iter().flatten() {
+            operation.responses.responses.insert("default".to_owned(), failure.clone().into());
+        }
+    }
+    document
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{env, fs, path::Path};
+
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn the_committed_document_is_current() {
+        let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("openapi.json");
+        let mut current = serde_json::to_value(document()).unwrap();
+        current.sort_all_objects();
+        if env::var_os("UPDATE_OPENAPI").is_some() {
+            fs::write(&file, format!("{current:#}\n")).unwrap();
+        }
+        let committed: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+        assert!(
+            committed == current,
+            "openapi.json is stale; run `UPDATE_OPENAPI=1 cargo test -p shogun-gateway openapi`"
+        );
+    }
+}

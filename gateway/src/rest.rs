@@ -1,0 +1,52 @@
+//! The REST routes. Each is declared once, for both the router and the OpenAPI document.
+
+mod agents;
+mod export;
+mod messages;
+mod system;
+mod threads;
+mod turns;
+
+use axum::Json;
+use http::StatusCode;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::{Gateway, error::ApiError};
+
+pub(crate) type Routes = OpenApiRouter<Gateway>;
+
+/// The routes that need the token.
+pub(crate) fn routes() -> Routes {
+    threads::routes()
+        .merge(messages::routes())
+        .merge(export::routes())
+        .merge(agents::routes())
+        .merge(turns::routes())
+        .merge(system::routes())
+}
+
+/// The routes that anyone may call.
+pub(crate) fn open_routes() -> Routes {
+    system::open_routes()
+}
+
+/// The answer of a request that has nothing more to say.
+#[derive(Serialize, ToSchema)]
+struct Done {
+    ok: bool,
+}
+
+impl Done {
+    fn answer() -> Json<Self> {
+        Json(Self { ok: true })
+    }
+}
+
+/// Converts a part of the registry's answer that only the wire format makes optional.
+fn required<Wire, View: From<Wire>>(part: Option<Wire>) -> Result<View, ApiError> {
+    part.map(View::from).ok_or_else(|| {
+        ApiError::new(StatusCode::BAD_GATEWAY, "the thread-registry's answer is incomplete")
+    })
+}

@@ -1,0 +1,117 @@
+use axum::{extract::State, response::IntoResponse};
+use http::header;
+use shogun_proto::v1;
+use shogun_rpc::Connection;
+use utoipa_axum::routes;
+
+use super::{Routes, messages, required};
+use crate::{
+    error::ApiError,
+    extract::ThreadPath,
+    json::{Message, Thread},
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(export_thread))
+}
+
+/// Download a thread's mail as one Markdown file, oldest first
+#[utoipa::path(
+    get, path = "/api/threads/{id}/export", params(ThreadPath),
+    responses((status = OK, body = String, content_type = "text/markdown"))
+)]
+async fn export_thread(
+    State(registry): State<Connection>,
+    thread: ThreadPath,
+) -> Result<impl IntoResponse, ApiError> {
+    let answer =
+        registry.threads().get_thread(v1::GetThreadRequest { thread_id: thread.id }).await?;
+    let thread: Thread = required(answer.into_inner().thread)?;
+    let everything =
+        v1::ListMessagesRequest { thread_id: thread.id, limit: u32::MAX, ..Default::default() };
+    let newest_first = messages::gather(&registry, everything).await?.messages;
+
+    // A slug holds only `a-z0-9-`, so no title can break out of the header.
+    let disposition = format!("attachment; filename=\"{}.md\"", file_stem(&thread.title));
+    let headers = [
+        (header::CONTENT_TYPE, "text/markdown; charset=utf-8".to_owned()),
+        (header::CONTENT_DISPOSITION, disposition),
+    ];
+    let mut markdown = format!("# {}\n", inline(&thread.title));
+    markdown.extend(newest_first.iter().rev().map(section));
+    Ok((headers, markdown))
+}
+
+fn file_stem(title: &str) -> String {
+    if title.contains(|c: char| c.is_ascii_alphanumeric()) {
+        shogun_mail::slug(title)
+    } else {
+        "thread".to_owned()
+    }
+}
+
+fn section(message: &Message) -> String {
+    let Message { from, to, created_at, .. } = message;
+    let title = inline(&message.title);
+    let discarded = if message.discarded { " (discarded)" } else { "" };
+    let body = message.body.trim_end();
+    let closing = open_fence(body).map(|fence| format!("{fence}\n")).unwrap_or_default();
+    format!("\n## {from} → {to}: {title}\n\n{created_at}{discarded}\n\n{body}\n{closing}")
+}
+
+/// A title is plain text: keeps it on one line and out of Markdown's reach.
+fn inline(title: &str) -> String {
+    let mut text = String::with_capacity(title.len());
+    for c in title.chars() {
+        if "\\`*_[]<>&#~".contains(c) {
+            text.push('\\');
+        }
+        text.push(if c.is_control() { ' ' } else { c });
+    }
+    text
+}
+
+/// The code fence that a body leaves open, which would swallow every later message.
+fn open_fence(body: &str) -> Option<&str> {
+    let mut open: Option<&str> = None;
+    for line in body.lines() {
+        let text = line.trim_start_matches(' ');
+        let Some(mark @ ('`' | '~')) = text.chars().next() else { continue };
+        let rest = text.trim_start_matches(mark);
+        let fence = &text[..text.len() - rest.len()];
+        if fence.len() < 3 || line.len() - text.len() > 3 {
+            continue;
+        }
+        match open {
+            None if mark == '~' || !rest.contains('`') => open = Some(fence),
+            Some(opening) if fence.starts_with(opening) && rest.trim().is_empty() => open = None,
+            _ => {}
+        }
+    }
+    open
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_stays_one_line_of_plain_text() {
+        assert_eq!(inline("a\n# <b>[家老](x)"), r"a \# \<b\>\[家老\](x)");
+        assert_eq!(file_stem("Plan \"A\"\r\n"), "plan-a");
+        assert_eq!(file_stem("週の献立"), "thread");
+    }
+
+    #[test]
+    fn only_a_fence_left_open_is_closed() {
+        for (body, fence) in [
+            ("```rust\nfn main() {}\n```", None),
+            ("```inline``` code", None),
+            ("    ```", None),
+            ("```rust\nfn main(", Some("```")),
+            ("````\n```\n~~~~", Some("````")),
+        ] {
+            assert_eq!(open_fence(body), fence, "{body:?}");
+        }
+    }
+}

@@ -1,0 +1,74 @@
+use std::collections::BTreeMap;
+
+use axum::{Json, extract::State};
+use http::StatusCode;
+use serde::Serialize;
+use shogun_proto::v1;
+use shogun_rpc::Connection;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{Done, Routes};
+use crate::{
+    Gateway,
+    error::{ApiError, ApiResult},
+    json::SystemStatus,
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(get_status)).routes(routes!(get_config))
+}
+
+pub(super) fn open_routes() -> Routes {
+    Routes::new().routes(routes!(check_health))
+}
+
+/// List the processes, with the version and today's usage
+#[utoipa::path(get, path = "/api/status", responses((status = OK, body = SystemStatus)))]
+async fn get_status(State(registry): State<Connection>) -> ApiResult<SystemStatus> {
+    Ok(Json(registry.system().get_status(v1::GetStatusRequest {}).await?.into_inner().into()))
+}
+
+/// Answer 200 once all services are up, and 503 until then
+#[utoipa::path(get, path = "/healthz", security(()), responses((status = OK, body = Done)))]
+async fn check_health(State(registry): State<Connection>) -> ApiResult<Done> {
+    let down = match registry.system().get_status(v1::GetStatusRequest {}).await {
+        Ok(status) if status.get_ref().ready => return Ok(Done::answer()),
+        Ok(status) => {
+            let down = status.into_inner().processes.into_iter().filter(|process| !process.healthy);
+            down.map(|process| process.name).collect::<Vec<_>>().join(", ")
+        }
+        Err(_) => shogun_rpc::REGISTRY.to_owned(),
+    };
+    Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, format!("waiting for {down}")))
+}
+
+/// The part of the configuration that a client shows.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct PublicConfig {
+    /// By agent id. Only those in the configuration file.
+    ashigaru_profiles: BTreeMap<String, AshigaruProfile>,
+    /// The name of the workspace's folder.
+    workspace_name: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct AshigaruProfile {
+    name: String,
+    profile: String,
+}
+
+/// Get the ashigaru's profiles and the workspace's name
+#[utoipa::path(get, path = "/api/config", responses((status = OK, body = PublicConfig)))]
+async fn get_config(State(Gateway(context)): State<Gateway>) -> Json<PublicConfig> {
+    let settings = &context.settings;
+    let profiles = settings.config.ashigaru_profiles.clone().into_iter();
+    let root = settings.workspace.root();
+    Json(PublicConfig {
+        ashigaru_profiles: profiles
+            .map(|(id, own)| (id, AshigaruProfile { name: own.name, profile: own.profile }))
+            .collect(),
+        workspace_name: root.file_name().unwrap_or(root.as_os_str()).to_string_lossy().into_owned(),
+    })
+}
