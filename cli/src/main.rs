@@ -1,1 +1,38 @@
-fn main() {}
+//! The `shogun` command: every service, their supervisor, and the king's terminal client.
+
+mod client;
+mod commands;
+mod exit;
+mod order;
+mod presence;
+mod providers;
+mod root;
+mod service;
+mod session;
+mod signals;
+mod supervisor;
+mod terminal;
+mod words;
+
+use std::{process::ExitCode, time::Duration};
+
+use clap::Parser as _;
+
+use crate::{commands::Cli, exit::Exit};
+
+fn main() -> ExitCode {
+    let exit = run(Cli::parse()).unwrap_or_else(|error| {
+        terminal::note(&format!("error: {error:#}"));
+        Exit::of(&error)
+    });
+    exit.into()
+}
+
+fn run(cli: Cli) -> anyhow::Result<Exit> {
+    // Each service is a process of its own and mostly waits, so one thread is enough.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(cli.run());
+    // Dropping it would wait for ever on a blocking task that is stuck.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    outcome
+}

@@ -1,0 +1,124 @@
+//! Calls to the registry that ride out its restarts, with errors fit for a terminal.
+
+use std::time::Duration;
+
+use anyhow::{anyhow, bail};
+use clap::Args;
+use shogun_config::Settings;
+use shogun_mail::ThreadId;
+use shogun_proto::v1::{ListThreadsRequest, ListThreadsResponse};
+use shogun_rpc::{Claim, Connection, REGISTRY, Reconnect, Token, is_passing};
+use tokio::time::timeout;
+use tonic::{Code, Response, Status};
+
+use crate::{exit::usage, supervisor};
+
+/// How long the registry may be out of reach before a command gives up.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Args, Default)]
+pub(crate) struct RegistryAddress {
+    /// The thread-registry to use [default: the one that runs in the workspace]
+    #[arg(long, env = "SHOGUN_REGISTRY", value_name = "HOST:PORT", value_parser = host_and_port)]
+    #[arg(display_order = 101)]
+    registry: Option<String>,
+}
+
+fn host_and_port(text: &str) -> Result<String, &'static str> {
+    match text.rsplit_once(':') {
+        Some((host, port)) if !host.contains('/') && port.parse::<u16>().is_ok() => {
+            Ok(text.to_owned())
+        }
+        _ => Err("expected a host and a port, such as 127.0.0.1:4100"),
+    }
+}
+
+pub(crate) struct Client {
+    pub(crate) settings: Settings,
+    pub(crate) token: Token,
+    pub(crate) registry: Connection,
+    /// The user named the registry, so it is not this command's to start.
+    pub(crate) is_remote: bool,
+}
+
+impl Client {
+    pub(crate) fn new(settings: Settings, address: &RegistryAddress) -> anyhow::Result<Self> {
+        let token = Token::load(&settings.workspace).map_err(usage)?;
+        let address = address.registry.clone();
+        let is_remote = address.is_some();
+        let registry = Connection::new(&settings.workspace, address, token.clone());
+        Ok(Self { settings, token, registry, is_remote })
+    }
+
+    /// Whether a registry runs, or something is about to start one.
+    pub(crate) fn expects_registry(&self) -> anyhow::Result<bool> {
+        let workspace = &self.settings.workspace;
+        Ok(self.is_remote
+            || Claim::read(workspace, REGISTRY)?.is_some()
+            || supervisor::owner(workspace)?.is_some())
+    }
+
+    /// Whether there can be any thread. If not, nothing need be started or created to find out.
+    pub(crate) fn has_history(&self) -> anyhow::Result<bool> {
+        let Settings { workspace, config, .. } = &self.settings;
+        Ok(config.database.is_some() || workspace.database().exists() || self.expects_registry()?)
+    }
+
+    /// Repeats a request, which must be idempotent, until the registry answers it.
+    pub(crate) async fn call<T>(
+        &self,
+        request: impl AsyncFn(&Connection) -> Result<Response<T>, Status>,
+    ) -> anyhow::Result<T> {
+        let mut last_cause = "it does not answer".to_owned();
+        let attempts = async {
+            let mut reconnect = Reconnect::default();
+            loop {
+                match request(&self.registry).await {
+                    Err(status) if is_passing(&status) => {
+                        status.message().clone_into(&mut last_cause);
+                        reconnect.wait(&status).await;
+                    }
+                    answer => return answer,
+                }
+            }
+        };
+        match timeout(PATIENCE, attempts).await {
+            Ok(answer) => answer.map(Response::into_inner).map_err(|status| refusal(&status)),
+            Err(_) => bail!("cannot reach the thread-registry: {last_cause}"),
+        }
+    }
+
+    pub(crate) async fn threads(&self) -> anyhow::Result<ListThreadsResponse> {
+        self.call(async |registry| registry.threads().list_threads(ListThreadsRequest {}).await)
+            .await
+    }
+
+    /// The thread that `given` is the id of, or the start of the id of.
+    pub(crate) async fn thread_id(&self, given: &str) -> anyhow::Result<String> {
+        if let Ok(id) = given.parse::<ThreadId>() {
+            return Ok(id.to_string());
+        }
+        let start = given.to_lowercase();
+        let ids = self.threads().await?.threads.into_iter().map(|thread| thread.id);
+        let mut matches = ids.filter(|id| !start.is_empty() && id.starts_with(&start));
+        match (matches.next(), matches.next()) {
+            (Some(id), None) => Ok(id),
+            (Some(_), Some(_)) => Err(usage(format!("several thread ids start with {given:?}"))),
+            (None, _) => Err(no_such_thread(given)),
+        }
+    }
+}
+
+pub(crate) fn no_such_thread(given: &str) -> anyhow::Error {
+    usage(format!("there is no thread {given:?}; `shogun threads` lists them"))
+}
+
+pub(crate) fn refusal(status: &Status) -> anyhow::Error {
+    match status.code() {
+        Code::InvalidArgument
+        | Code::NotFound
+        | Code::FailedPrecondition
+        | Code::Unauthenticated => usage(status.message()),
+        _ => anyhow!("{}", status.message()),
+    }
+}

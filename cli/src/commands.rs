@@ -1,0 +1,80 @@
+//! The command line. Each command has a file of its own.
+
+mod ask;
+mod completions;
+mod continue_thread;
+mod doctor;
+mod schema;
+mod serve;
+mod status;
+mod stop;
+mod threads;
+mod up;
+
+use clap::{Parser, Subcommand};
+
+use crate::{exit::Exit, root::Root};
+
+const EXIT_CODES: &str = "\
+Exit codes:
+    0  done
+    1  failed
+    2  bad usage or configuration
+    3  a limit was reached or the thread was paused
+    4  an agent asked you something and waits
+  130  stopped";
+
+/// Coding agents in a chain of command
+#[derive(Parser)]
+#[command(name = "shogun", version, after_long_help = EXIT_CODES)]
+pub(crate) struct Cli {
+    #[command(flatten)]
+    root: Root,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start every service and print the link to the web UI
+    Up(up::Up),
+    /// Give an order and print the answer
+    Ask(ask::Ask),
+    /// Show the services, the agents and what they have used
+    Status(status::Status),
+    /// List the threads
+    Threads(threads::Threads),
+    /// Stop all work, or that of one thread or agent
+    Stop(stop::Stop),
+    /// Let a paused thread go on
+    Continue(continue_thread::Continue),
+    /// Check the configuration and the providers, and say how to mend them
+    Doctor(doctor::Doctor),
+    /// Run one service
+    Serve(serve::Serve),
+    /// Print the JSON Schema of the configuration file
+    Schema,
+    /// Print a completion script for a shell
+    Completions(completions::Completions),
+}
+
+impl Cli {
+    pub(crate) async fn run(self) -> anyhow::Result<Exit> {
+        let Self { root, command } = self;
+        if !matches!(command, Command::Serve(_)) {
+            shogun_telemetry::init("warn");
+        }
+        match command {
+            Command::Up(command) => command.run(&root).await,
+            Command::Ask(command) => command.run(&root).await,
+            Command::Status(command) => command.run(&root).await,
+            Command::Threads(command) => command.run(&root).await,
+            Command::Stop(command) => command.run(&root).await,
+            Command::Continue(command) => command.run(&root).await,
+            Command::Doctor(command) => command.run(&root).await,
+            Command::Serve(command) => command.run(&root).await,
+            Command::Schema => schema::run(),
+            Command::Completions(command) => command.run(),
+        }
+    }
+}

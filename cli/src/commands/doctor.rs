@@ -1,0 +1,136 @@
+use std::net::SocketAddr;
+
+use clap::Args;
+use rustix::fs::{Access, access};
+use serde::Serialize;
+use shogun_config::{Flags, Settings};
+use shogun_rpc::Token;
+
+use crate::{
+    exit::Exit,
+    root::Root,
+    supervisor::{self, Reservation},
+    terminal::{print, print_json, table},
+};
+
+#[derive(Args)]
+pub(super) struct Doctor {
+    /// Check as if every agent were on this provider
+    #[arg(long, value_name = "NAME")]
+    provider: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    ok: bool,
+    checks: Vec<Check>,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: String,
+    status: Verdict,
+    detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remedy: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    Ok,
+    Warning,
+    Error,
+}
+
+impl Check {
+    fn new(name: &str, status: Verdict, detail: impl ToString) -> Self {
+        Self { name: name.to_owned(), status, detail: detail.to_string(), remedy: None }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = [String; 3]> {
+        let status = match self.status {
+            Verdict::Ok => "ok",
+            Verdict::Warning => "warning",
+            Verdict::Error => "ERROR",
+        };
+        let remedy = self.remedy.iter().map(|remedy| ["", "", remedy].map(str::to_owned));
+        [[&self.name, status, &self.detail].map(str::to_owned)].into_iter().chain(remedy)
+    }
+}
+
+impl Doctor {
+    pub(super) async fn run(self, root: &Root) -> anyhow::Result<Exit> {
+        let flags = Flags { provider: self.provider, ..Flags::default() };
+        let (checks, failure) = match Settings::load(&root.path(), flags) {
+            Ok(settings) => (examine(&settings).await, Exit::Failed),
+            Err(error) => (vec![Check::new("configuration", Verdict::Error, error)], Exit::Usage),
+        };
+        let ok = checks.iter().all(|check| check.status != Verdict::Error);
+        if self.json {
+            print_json(&Report { ok, checks })?;
+        } else {
+            let rows = checks.iter().flat_map(Check::rows).collect();
+            print(&table(["CHECK", "STATUS", "DETAIL"], rows))?;
+        }
+        Ok(if ok { Exit::Done } else { failure })
+    }
+}
+
+async fn examine(settings: &Settings) -> Vec<Check> {
+    let mut checks = configuration(settings);
+    checks.extend([workspace(settings), token(settings), services(settings)]);
+    checks
+}
+
+fn configuration(settings: &Settings) -> Vec<Check> {
+    let origin = settings.file.as_ref().map_or("no file".into(), |file| file.to_string_lossy());
+    let detail = format!("{origin}; {} ashigaru", settings.config.ashigaru_count);
+    let warn = |warning| Check::new("configuration", Verdict::Warning, warning);
+    let warnings = settings.warnings.iter().map(warn);
+    [Check::new("configuration", Verdict::Ok, detail)].into_iter().chain(warnings).collect()
+}
+
+/// Creates nothing, so that asking leaves no trace in the project.
+fn workspace(settings: &Settings) -> Check {
+    let workspace = &settings.workspace;
+    let nearest = workspace.base().ancestors().find(|at| at.exists()).unwrap_or(workspace.root());
+    // With the dot, a file in the folder's place fails too.
+    match access(nearest.join("."), Access::WRITE_OK) {
+        Ok(()) => Check::new("workspace", Verdict::Ok, workspace.root().display()),
+        Err(cause) => Check {
+            remedy: Some("Make it a writable folder, or set `baseDir`.".to_owned()),
+            ..Check::new(
+                "workspace",
+                Verdict::Error,
+                format!("cannot write in {}: {cause}", nearest.display()),
+            )
+        },
+    }
+}
+
+fn token(settings: &Settings) -> Check {
+    match Token::load(&settings.workspace) {
+        Ok(_) => Check::new("token", Verdict::Ok, "`shogun up` prints it in the login link"),
+        Err(error) => Check::new("token", Verdict::Error, error),
+    }
+}
+
+fn services(settings: &Settings) -> Check {
+    let server = &settings.config.server;
+    let address = SocketAddr::new(server.host, server.port);
+    let state = supervisor::owner(&settings.workspace).and_then(|owner| match owner {
+        Some(owner) => Ok(format!("run by {owner}")),
+        None if !server.host.is_loopback() => {
+            anyhow::bail!("{address} is beyond loopback, so `shogun up` needs --allow-plaintext")
+        }
+        None => Reservation::new(address).map(|_| format!("not running; {address} is free")),
+    });
+    match state {
+        Ok(state) => Check::new("services", Verdict::Ok, state),
+        Err(error) => Check::new("services", Verdict::Warning, format!("{error:#}")),
+    }
+}

@@ -1,0 +1,131 @@
+use std::{io, net::SocketAddr, process, sync::Arc, thread};
+
+use anyhow::anyhow;
+use clap::{
+    Args, ValueEnum,
+    builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser as _},
+};
+use shogun_config::{Flags, Settings};
+use shogun_mail::Role;
+use shogun_rpc::{Context, ListenError};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    client::{Client, RegistryAddress},
+    exit::{Exit, usage},
+    presence::Group,
+    root::Root,
+    service::Service,
+    signals::Interrupts,
+    supervisor::GRACE,
+    terminal::print,
+};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Name {
+    ThreadRegistry,
+    MailboxWatcher,
+    AgentRunner,
+    Gateway,
+}
+
+#[derive(Args)]
+pub(super) struct Serve {
+    /// The service to run
+    service: Name,
+    /// The agents that an agent-runner runs
+    #[arg(long, value_parser = PossibleValuesParser::new(Role::ALL.map(Role::as_str))
+        .try_map(|name| name.parse::<Role>()))]
+    role: Option<Role>,
+    /// Where to listen [default: the gateway's configured port, else a free one on loopback]
+    #[arg(long, env = "SHOGUN_LISTEN", value_name = "IP:PORT")]
+    listen: Option<SocketAddr>,
+    /// The gateway's port, in place of `server.port`
+    #[arg(short, long)]
+    port: Option<u16>,
+    /// Put every agent on this provider
+    #[arg(long, value_name = "NAME")]
+    provider: Option<String>,
+    /// Accept an address beyond loopback, where the token crosses a network unencrypted
+    #[arg(long, env = "SHOGUN_ALLOW_PLAINTEXT", value_parser = BoolishValueParser::new())]
+    allow_plaintext: bool,
+    #[command(flatten)]
+    registry: RegistryAddress,
+    /// End when stdin closes, and leave the reason for a failure on stdout.
+    #[arg(long, hide = true)]
+    supervised: bool,
+}
+
+impl Serve {
+    pub(super) async fn run(self, root: &Root) -> anyhow::Result<Exit> {
+        match self.serve(root).await {
+            Ok(()) => Ok(Exit::Done),
+            Err(error) if self.supervised => {
+                print(&format!("{error:#}"))?;
+                Ok(Exit::of(&error))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn serve(&self, root: &Root) -> anyhow::Result<()> {
+        let service = self.service()?;
+        let interrupts = Interrupts::catch()?;
+        let flags = Flags { port: self.port, provider: self.provider.clone() };
+        let settings = Settings::load(&root.path_for_service(), flags).map_err(usage)?;
+        let is_quiet = self.supervised && !settings.config.log_output;
+        shogun_telemetry::init(if is_quiet { "warn" } else { "info" });
+        let _presence = if self.supervised {
+            watch_lifeline(interrupts.first.clone())?;
+            Some(Group::Supervised.join(&settings.workspace).await?)
+        } else {
+            settings.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+            None
+        };
+
+        let Client { settings, token, registry, .. } = Client::new(settings, &self.registry)?;
+        let running = service.run(Context {
+            settings: Arc::new(settings),
+            token,
+            registry,
+            listen: self.listen,
+            allow_plaintext: self.allow_plaintext,
+            supervised: self.supervised,
+            shutdown: interrupts.first,
+        });
+        let outcome = interrupts.second.run_until_cancelled(running).await;
+        outcome.unwrap_or_else(|| Err(anyhow!("{service} was cut short"))).map_err(|error| {
+            match error.downcast_ref() {
+                Some(ListenError::BeyondLoopback(_) | ListenError::Bind { .. }) => usage(error),
+                _ => error,
+            }
+        })
+    }
+
+    fn service(&self) -> anyhow::Result<Service> {
+        match (self.service, self.role) {
+            (Name::AgentRunner, Some(role)) => Ok(Service::Runner(role)),
+            (Name::AgentRunner, None) => Err(usage(format!(
+                "an agent-runner needs --role, one of {}",
+                Role::ALL.map(Role::as_str).join(", ")
+            ))),
+            (_, Some(_)) => Err(usage("--role is only for an agent-runner")),
+            (Name::ThreadRegistry, None) => Ok(Service::Registry),
+            (Name::MailboxWatcher, None) => Ok(Service::Watcher),
+            (Name::Gateway, None) => Ok(Service::Gateway),
+        }
+    }
+}
+
+/// Stdin closes however the supervisor ends, SIGKILL included. A thread of its own sees to it
+/// that the process then ends even if the runtime is stuck.
+fn watch_lifeline(shutdown: CancellationToken) -> io::Result<()> {
+    let watch = move || {
+        // An error means the same as the end of the input.
+        let _ = io::copy(&mut io::stdin().lock(), &mut io::sink());
+        shutdown.cancel();
+        thread::sleep(GRACE);
+        process::exit(Exit::Failed as i32);
+    };
+    thread::Builder::new().name("lifeline".into()).spawn(watch).map(drop)
+}

@@ -1,0 +1,100 @@
+use clap::Args;
+use serde::Serialize;
+use shogun_config::Flags;
+use shogun_gateway::json;
+use shogun_proto::{
+    time::from_wire,
+    v1::{Agent, GetStatusRequest, GetStatusResponse, ListAgentsRequest, Process},
+};
+use shogun_text::headline;
+
+use crate::{
+    client::{Client, RegistryAddress},
+    exit::Exit,
+    root::Root,
+    terminal::{print, print_json, table},
+    words,
+};
+
+#[derive(Args)]
+pub(super) struct Status {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    registry: RegistryAddress,
+}
+
+#[derive(Serialize)]
+struct Report {
+    running: bool,
+    #[serde(flatten)]
+    system: json::SystemStatus,
+    agents: Vec<json::Agent>,
+}
+
+impl Status {
+    pub(super) async fn run(self, root: &Root) -> anyhow::Result<Exit> {
+        let client = Client::new(root.settings(Flags::default())?, &self.registry)?;
+        let running = client.expects_registry()?;
+        let (system, agents) = if running {
+            tokio::try_join!(
+                client.call(async |at| at.system().get_status(GetStatusRequest {}).await),
+                client.call(async |at| at.agents().list_agents(ListAgentsRequest {}).await),
+            )?
+        } else {
+            Default::default()
+        };
+        if self.json {
+            let agents = json::list(agents.agents);
+            print_json(&Report { running, system: system.into(), agents })?;
+        } else if running {
+            print(&describe(&system, &agents.agents))?;
+        } else {
+            let root = client.settings.workspace.root().display();
+            print(&format!("shogun is not running in {root}. `shogun up` starts it."))?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn describe(system: &GetStatusResponse, agents: &[Agent]) -> String {
+    let services = table(
+        ["SERVICE", "STATE", "PID", "HOST", "ADDRESS"],
+        system.processes.iter().map(service_row).collect(),
+    );
+    let agents = table(
+        ["AGENT", "STATE", "QUEUE", "PROVIDER", "HOST", "USED", "NOTE"],
+        agents.iter().map(agent_row).collect(),
+    );
+    format!("{services}\n\n{agents}\n\nUsed today: {}", words::usage(system.usage_today))
+}
+
+fn service_row(process: &Process) -> [String; 5] {
+    [
+        process.name.clone(),
+        if process.healthy { "up" } else { "down" }.to_owned(),
+        if process.pid == 0 { String::new() } else { process.pid.to_string() },
+        process.host.clone(),
+        process.address.clone(),
+    ]
+}
+
+fn agent_row(agent: &Agent) -> [String; 7] {
+    let notes = [
+        from_wire(agent.limited_until).map(|end| format!("until {}", words::local_time(end))),
+        (!agent.waiting_on.is_empty()).then(|| format!("for {}", agent.waiting_on.join(", "))),
+        (!agent.active_thread_id.is_empty())
+            .then(|| format!("in {}", shogun_text::head(&agent.active_thread_id, 8))),
+        (!agent.detail.is_empty()).then(|| headline(&agent.detail, 100)),
+    ];
+    [
+        agent.id.clone(),
+        words::state(agent.state().as_str_name()),
+        agent.queue_size.to_string(),
+        words::provider(&agent.provider, &agent.model),
+        agent.host.clone(),
+        words::usage(agent.usage),
+        notes.into_iter().flatten().collect::<Vec<_>>().join("; "),
+    ]
+}

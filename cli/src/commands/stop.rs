@@ -1,0 +1,78 @@
+use anyhow::ensure;
+use clap::Args;
+use serde_json::json;
+use shogun_config::Flags;
+use shogun_proto::v1::{StopResponse, StopScope};
+
+use crate::{
+    client::{Client, RegistryAddress, no_such_thread},
+    exit::Exit,
+    order,
+    root::Root,
+    session::Session,
+    signals::Interrupts,
+    terminal::{print, print_json},
+    words::count,
+};
+
+#[derive(Args)]
+pub(super) struct Stop {
+    /// Only the work in this thread, named by its id or the start of it
+    #[arg(long, value_name = "ID")]
+    thread: Option<String>,
+    /// Only this agent's work; its superior is told
+    // An empty name, as from an unset variable, must not widen the stop to everyone.
+    #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    agent: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    registry: RegistryAddress,
+}
+
+impl Stop {
+    pub(super) async fn run(self, root: &Root) -> anyhow::Result<Exit> {
+        let client = Client::new(root.settings(Flags::default())?, &self.registry)?;
+        let Some(StopResponse { cancelled_turns, discarded_messages, confirmed }) =
+            self.stop(&client).await?
+        else {
+            return Ok(Exit::Stopped);
+        };
+        if self.json {
+            print_json(&json!({
+                "cancelledTurns": cancelled_turns,
+                "discardedMessages": discarded_messages,
+                "confirmed": confirmed,
+            }))?;
+        } else {
+            let turns = count(cancelled_turns.into(), "turn");
+            let messages = count(discarded_messages.into(), "queued message");
+            print(&format!("Stopped {turns} and discarded {messages}."))?;
+        }
+        ensure!(
+            confirmed,
+            "a runner has not confirmed that its processes ended; see `shogun status`"
+        );
+        Ok(Exit::Done)
+    }
+
+    /// Work that was left unfinished would resume at the next start, so it is stopped too.
+    async fn stop(&self, client: &Client) -> anyhow::Result<Option<StopResponse>> {
+        if !client.has_history()? {
+            return match &self.thread {
+                Some(given) => Err(no_such_thread(given)),
+                None => Ok(Some(StopResponse { confirmed: true, ..StopResponse::default() })),
+            };
+        }
+        let work = async {
+            let thread_id = match &self.thread {
+                Some(given) => client.thread_id(given).await?,
+                None => String::new(),
+            };
+            let agent_id = self.agent.clone().unwrap_or_default();
+            order::stop(client, &StopScope { thread_id, agent_id }).await
+        };
+        Session::new(client, &Interrupts::catch()?, "stop").with_registry(work).await
+    }
+}

@@ -1,0 +1,103 @@
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use clap::{Args, builder::BoolishValueParser};
+use shogun_config::{Flags, Workspace};
+use shogun_rpc::{ListenError, Token};
+
+use crate::{
+    client::{Client, RegistryAddress},
+    exit::{Exit, usage},
+    presence::Group,
+    providers,
+    root::Root,
+    service::Service,
+    signals::Interrupts,
+    supervisor::{self, Mandate, Plan, Reservation, Supervisor, Taken},
+    terminal::{note, print},
+};
+
+#[derive(Args)]
+pub(super) struct Up {
+    /// The port of the web UI and the API; 0 picks a free one [default: 4090]
+    #[arg(short, long)]
+    port: Option<u16>,
+    /// Put every agent on this provider: codex, claude, gemini, openai, drill or one under `acp`
+    #[arg(long, value_name = "NAME")]
+    provider: Option<String>,
+    /// Accept a `server.host` beyond loopback, where the token crosses a network unencrypted
+    #[arg(long, env = "SHOGUN_ALLOW_PLAINTEXT", value_parser = BoolishValueParser::new())]
+    allow_plaintext: bool,
+}
+
+impl Up {
+    pub(super) async fn run(self, root: &Root) -> anyhow::Result<Exit> {
+        let settings = root.settings(Flags { port: self.port, provider: self.provider.clone() })?;
+        let client = Client::new(settings, &RegistryAddress::default())?;
+        let (workspace, server) = (&client.settings.workspace, &client.settings.config.server);
+        let wanted = SocketAddr::new(server.host, server.port);
+        if !wanted.ip().is_loopback() && !self.allow_plaintext {
+            return Err(usage(format!("server.host: {}", ListenError::BeyondLoopback(wanted))));
+        }
+        let choice = providers::choose(&client.settings)?;
+        let mandate = take_mandate(workspace).await?;
+        let port = Reservation::new(wanted)?;
+        note(&format!("Workspace: {}\n{choice}", workspace.root().display()));
+
+        let interrupts = Interrupts::catch()?;
+        let plan = Plan {
+            services: Service::all(),
+            gateway: port.address,
+            allow_plaintext: self.allow_plaintext,
+            provider: self.provider,
+        };
+        let mut supervisor = Supervisor::start(mandate, workspace, &plan, &interrupts.second)?;
+        let serving = interrupts.first.run_until_cancelled(async {
+            supervisor.ready(&client.registry).await?;
+            print(&format!("Log in: {}", login_link(port.address, &client.token)))?;
+            Err(supervisor.failure().await)
+        });
+        let outcome = serving.await.unwrap_or_else(|| {
+            note("Shutting down. Unfinished work resumes at the next start.");
+            Ok(Exit::Done)
+        });
+        supervisor.shut_down().await;
+        outcome
+    }
+}
+
+async fn take_mandate(workspace: &Workspace) -> anyhow::Result<Mandate> {
+    // Waits out a command that has the services for just a moment more.
+    let _turn = Group::Clients.join(workspace).await?;
+    let owner = match Mandate::take(workspace, "up").await? {
+        Ok(mandate) => return Ok(mandate),
+        Err(Taken::ByHand) => Some("shogun serve".to_owned()),
+        Err(Taken::BySupervisor) => supervisor::owner(workspace)?,
+    };
+    let owner = owner.filter(|owner| !owner.is_empty()).unwrap_or_else(|| "shogun".to_owned());
+    Err(usage(format!(
+        "{owner} is already running in {}; end it first, or name another workspace with --root",
+        workspace.root().display()
+    )))
+}
+
+fn login_link(mut address: SocketAddr, token: &Token) -> String {
+    match address.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+        _ => {}
+    }
+    let token: String = form_urlencoded::byte_serialize(token.expose().as_bytes()).collect();
+    format!("http://{address}/login?token={token}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_link_works_for_any_token_and_address() {
+        let token = Token::parse("a+b&c#d", "the test").unwrap();
+        let link = login_link("0.0.0.0:4090".parse().unwrap(), &token);
+        assert_eq!(link, "http://127.0.0.1:4090/login?token=a%2Bb%26c%23d");
+    }
+}

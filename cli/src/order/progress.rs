@@ -1,0 +1,107 @@
+//! Turns what happens in a thread into lines for the person who waits.
+
+use std::collections::{HashMap, HashSet};
+
+use shogun_proto::{
+    time::from_wire,
+    v1::{Message, OutputItem, OutputKind, Turn, TurnOutcome, TurnOutput},
+};
+use shogun_text::headline;
+
+use crate::words;
+
+const WIDTH: usize = 100;
+
+#[derive(Default)]
+pub(super) struct Progress {
+    /// The items shown of each running turn. Every change and every reconnection repeats them.
+    shown: HashMap<u64, HashSet<u32>>,
+}
+
+impl Progress {
+    pub(super) fn message(message: &Message) -> String {
+        line(&message.from, &format!("-> {}: {}", message.to, headline(&message.body, WIDTH)))
+    }
+
+    pub(super) fn turn(&mut self, turn: &Turn) -> Option<String> {
+        if turn.outcome() != TurnOutcome::Unspecified {
+            self.shown.remove(&turn.id);
+        }
+        let failure = turn.failure.clone().unwrap_or_default();
+        let what = match turn.outcome() {
+            TurnOutcome::Completed => return None,
+            TurnOutcome::Unspecified => {
+                format!("starts a turn on {}", words::provider(&turn.provider, &turn.model))
+            }
+            TurnOutcome::Failed => format!("failed: {}", headline(&failure.message, WIDTH * 2)),
+            TurnOutcome::Cancelled => "was stopped".to_owned(),
+            TurnOutcome::CutOff => "was cut off and will try again".to_owned(),
+            TurnOutcome::Limited => match from_wire(failure.resets_at) {
+                Some(end) => format!("is over a usage limit until {}", words::local_time(end)),
+                None => "is over a usage limit".to_owned(),
+            },
+        };
+        Some(line(&turn.agent_id, &what))
+    }
+
+    pub(super) fn output(&mut self, output: &TurnOutput) -> Vec<String> {
+        let shown = self.shown.entry(output.turn_id).or_default();
+        let described = output.items.iter().filter_map(|item| Some((item.index, describe(item)?)));
+        described
+            .filter(|(index, _)| shown.insert(*index))
+            .map(|(_, what)| line(&output.agent_id, &what))
+            .collect()
+    }
+}
+
+/// `None` for an item that is not worth a line, or not yet.
+fn describe(item: &OutputItem) -> Option<String> {
+    let (verb, subject) = match item.kind() {
+        OutputKind::Command => ("$", item.title.as_str()),
+        OutputKind::FileChange => ("edits", item.title.as_str()),
+        OutputKind::Tool => ("uses", item.title.as_str()),
+        OutputKind::Notice => ("note:", item.text.as_str()),
+        // What follows a tool line is shown when it is delivered.
+        OutputKind::Text if item.done => ("says:", item.text.split("TOOL:").next()?),
+        OutputKind::Text | OutputKind::Reasoning | OutputKind::Unspecified => return None,
+    };
+    let subject = headline(subject, WIDTH);
+    (!subject.is_empty()).then(|| format!("{verb} {subject}"))
+}
+
+fn line(account: &str, what: &str) -> String {
+    format!("{account:>10} {what}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_growing_item_is_shown_once() {
+        let item = |index, kind: OutputKind, title: &str, text: &str, done| OutputItem {
+            index,
+            kind: kind.into(),
+            title: title.to_owned(),
+            text: text.to_owned(),
+            done,
+            ..OutputItem::default()
+        };
+        let mut progress = Progress::default();
+        let mut show = |items| {
+            progress.output(&TurnOutput { agent_id: "karou".into(), items, ..Default::default() })
+        };
+
+        let first = show(vec![
+            item(0, OutputKind::Command, "ls", "", false),
+            item(1, OutputKind::Text, "", "Look", false),
+        ]);
+        let second = show(vec![
+            item(0, OutputKind::Command, "ls", "a.txt", true),
+            item(1, OutputKind::Text, "", "Looking.\nTOOL:nop", true),
+            item(2, OutputKind::Text, "", "TOOL:nop", true),
+        ]);
+
+        assert_eq!([first, second], [["     karou $ ls"], ["     karou says: Looking."]]);
+    }
+}

@@ -1,0 +1,41 @@
+//! Finds the workspace and loads its settings.
+
+use std::{env, path::PathBuf};
+
+use clap::{Args, ValueHint};
+use shogun_config::{Flags, Settings};
+
+use crate::{exit::usage, terminal::note};
+
+#[derive(Args)]
+pub(crate) struct Root {
+    /// The project that the agents work in [default: $SHOGUN_ROOT, else the current folder]
+    #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    #[arg(display_order = 100)]
+    root: Option<PathBuf>,
+}
+
+impl Root {
+    pub(crate) fn path(&self) -> PathBuf {
+        self.first_of(&["SHOGUN_ROOT"])
+    }
+
+    /// A service started by an npm script works where npm was called.
+    pub(crate) fn path_for_service(&self) -> PathBuf {
+        self.first_of(&["SHOGUN_ROOT", "INIT_CWD"])
+    }
+
+    /// Loads the settings and prints their warnings.
+    pub(crate) fn settings(&self, flags: Flags) -> anyhow::Result<Settings> {
+        let settings = Settings::load(&self.path(), flags).map_err(usage)?;
+        for warning in &settings.warnings {
+            note(&format!("warning: {warning}"));
+        }
+        Ok(settings)
+    }
+
+    fn first_of(&self, variables: &[&str]) -> PathBuf {
+        let from_environment = variables.iter().filter_map(env::var_os).find(|at| !at.is_empty());
+        self.root.clone().or(from_environment.map(PathBuf::from)).unwrap_or_else(|| ".".into())
+    }
+}

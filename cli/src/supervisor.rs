@@ -1,0 +1,195 @@
+//! Runs the services of one workspace as child processes, and keeps them running.
+
+mod child;
+mod port;
+mod restart;
+
+use std::{env, future, net::SocketAddr, process, time::Duration};
+
+use anyhow::{Context as _, anyhow};
+use shogun_config::Workspace;
+use shogun_proto::v1::GetStatusRequest;
+use shogun_rpc::{Claim, Connection, REGISTRY};
+use tokio::{
+    process::Command,
+    task::JoinSet,
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use self::child::Keeper;
+pub(crate) use self::{child::GRACE, port::Reservation};
+use crate::{presence::Group, service::Service, terminal::note};
+
+const CLAIM: &str = "supervisor";
+/// Generous, because a registry may have to migrate a large database.
+const START_DEADLINE: Duration = Duration::from_secs(120);
+
+/// The command that supervises the workspace's services, such as `shogun up (pid 123)`.
+pub(crate) fn owner(workspace: &Workspace) -> anyhow::Result<Option<String>> {
+    Claim::read(workspace, CLAIM).with_context(|| cannot_lock(workspace))
+}
+
+fn cannot_lock(workspace: &Workspace) -> String {
+    format!("cannot use the locks in {}", workspace.run().display())
+}
+
+/// The sole right to run a workspace's services.
+pub(crate) struct Mandate(Claim);
+
+/// Why a workspace's services are not ours to run.
+pub(crate) enum Taken {
+    BySupervisor,
+    /// Somebody runs `shogun serve thread-registry`.
+    ByHand,
+}
+
+impl Mandate {
+    pub(crate) async fn take(
+        workspace: &Workspace,
+        command: &str,
+    ) -> anyhow::Result<Result<Self, Taken>> {
+        let Some(claim) = Claim::take(workspace, CLAIM).with_context(|| cannot_lock(workspace))?
+        else {
+            return Ok(Err(Taken::BySupervisor));
+        };
+        claim.publish(&format!("shogun {command} (pid {})", process::id()))?;
+        // The services of a supervisor that was just killed are still winding down.
+        timeout(GRACE * 3, Group::Supervised.close(workspace)).await.context(
+            "the services of an earlier run do not end; end the `shogun serve` processes",
+        )??;
+        Ok(match Claim::read(workspace, REGISTRY)? {
+            Some(_) => Err(Taken::ByHand),
+            None => Ok(Self(claim)),
+        })
+    }
+}
+
+/// What to run.
+pub(crate) struct Plan {
+    pub(crate) services: Vec<Service>,
+    pub(crate) gateway: SocketAddr,
+    pub(crate) allow_plaintext: bool,
+    pub(crate) provider: Option<String>,
+}
+
+impl Plan {
+    fn command(&self, service: Service, workspace: &Workspace) -> anyhow::Result<Command> {
+        let mut command = Command::new(env::current_exe().context("cannot find this program")?);
+        command.args(["serve", service.name()]);
+        match service {
+            Service::Runner(role) => {
+                command.args(["--role", role.as_str()]);
+            }
+            Service::Gateway => {
+                command.args(["--listen", &self.gateway.to_string()]);
+                command.args(self.allow_plaintext.then_some("--allow-plaintext"));
+            }
+            Service::Registry | Service::Watcher => {}
+        }
+        command.args(self.provider.iter().map(|name| format!("--provider={name}")));
+        command.arg("--root").arg(workspace.root()).arg("--supervised");
+        // These are meant for a service that is run by hand.
+        for variable in ["SHOGUN_LISTEN", "SHOGUN_REGISTRY", "SHOGUN_ALLOW_PLAINTEXT"] {
+            command.env_remove(variable);
+        }
+        Ok(command)
+    }
+}
+
+/// Services that shut down together.
+#[derive(Default)]
+struct Tier {
+    keepers: JoinSet<anyhow::Result<()>>,
+    stop: CancellationToken,
+}
+
+pub(crate) struct Supervisor {
+    workspace: Workspace,
+    runners: Tier,
+    others: Tier,
+    started: CancellationToken,
+    _mandate: Claim,
+}
+
+impl Supervisor {
+    /// Once `hurry` is cancelled, a service that should shut down is killed instead.
+    pub(crate) fn start(
+        mandate: Mandate,
+        workspace: &Workspace,
+        plan: &Plan,
+        hurry: &CancellationToken,
+    ) -> anyhow::Result<Self> {
+        let (mut runners, mut others) = (Tier::default(), Tier::default());
+        let started = CancellationToken::new();
+        for &service in &plan.services {
+            let tier =
+                if matches!(service, Service::Runner(_)) { &mut runners } else { &mut others };
+            let keeper = Keeper {
+                name: service.to_string(),
+                command: plan.command(service, workspace)?,
+                started: started.clone(),
+                stop: tier.stop.clone(),
+                kill: hurry.clone(),
+            };
+            tier.keepers.spawn(keeper.run());
+        }
+        Ok(Self { workspace: workspace.clone(), runners, others, started, _mandate: mandate.0 })
+    }
+
+    /// Waits until every service works, or says why one does not.
+    pub(crate) async fn ready(&mut self, registry: &Connection) -> anyhow::Result<()> {
+        let is_whole = !self.runners.keepers.is_empty();
+        let mut missing = REGISTRY.to_owned();
+        let probe = async {
+            let began = Instant::now();
+            loop {
+                if let Ok(status) = registry.system().get_status(GetStatusRequest {}).await {
+                    let status = status.into_inner();
+                    if status.ready || !is_whole {
+                        return;
+                    }
+                    let down = status.processes.into_iter().filter(|process| !process.healthy);
+                    missing = down.map(|process| process.name).collect::<Vec<_>>().join(", ");
+                }
+                // The wait is never more than a small part of the time that starting took.
+                sleep(began.elapsed() / 16).await;
+            }
+        };
+        let answer = tokio::select! {
+            error = self.failure() => return Err(error),
+            answer = timeout(START_DEADLINE, probe) => answer,
+        };
+        answer.map_err(|_| anyhow!("{missing} did not start in {START_DEADLINE:?}"))?;
+        self.started.cancel();
+        Ok(())
+    }
+
+    /// Waits until a service has been given up on.
+    pub(crate) async fn failure(&mut self) -> anyhow::Error {
+        loop {
+            let ended = tokio::select! {
+                Some(ended) = self.others.keepers.join_next() => ended,
+                Some(ended) = self.runners.keepers.join_next() => ended,
+                else => future::pending().await,
+            };
+            if let Err(error) = ended.unwrap_or_else(|panic| Err(panic.into())) {
+                return error;
+            }
+        }
+    }
+
+    /// Ends every service, and every process that their turns started.
+    pub(crate) async fn shut_down(mut self) {
+        // Runners go first, so that the registry hears that their turns were cut off on purpose.
+        for tier in [&mut self.runners, &mut self.others] {
+            tier.stop.cancel();
+            while let Some(ended) = tier.keepers.join_next().await {
+                if let Ok(Err(error)) = ended {
+                    note(&format!("warning: {error:#}"));
+                }
+            }
+        }
+        drop(self.workspace);
+    }
+}

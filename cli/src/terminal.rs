@@ -1,0 +1,74 @@
+//! Everything that the command prints goes through here, because much of it was written by agents.
+
+use std::io::{self, Write as _};
+
+use anyhow::Context as _;
+use serde::Serialize;
+
+/// Prints a result on stdout, as a line.
+pub(crate) fn print(text: &str) -> anyhow::Result<()> {
+    print_verbatim(format!("{}\n", harmless(text)).as_bytes())
+}
+
+pub(crate) fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
+    print_verbatim(format!("{}\n", serde_json::to_string_pretty(value)?).as_bytes())
+}
+
+/// A reader that has left, as `head` does, is not an error.
+pub(crate) fn print_verbatim(bytes: &[u8]) -> anyhow::Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+/// Tells the person at the terminal something, on stderr.
+pub(crate) fn note(text: &str) {
+    // There is nowhere left to report that stderr is gone.
+    let _ = io::stderr().write_all(format!("{}\n", harmless(text)).as_bytes());
+}
+
+/// Removes whatever could move the cursor, retitle the window or reorder what is shown.
+pub(crate) fn harmless(text: &str) -> String {
+    let is_bidi_override = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_shown = |c: &char| *c == '\t' || !(c.is_control() || is_bidi_override(*c));
+    // Line by line, so that a sequence that never ends cannot swallow the rest.
+    let clean = |line| anstream::adapter::strip_str(line).flat_map(str::chars).filter(is_shown);
+    text.split('\n').map(|line| clean(line).collect::<String>()).collect::<Vec<_>>().join("\n")
+}
+
+/// Lines up columns. Free text belongs in the last one, whose width does not matter.
+pub(crate) fn table<const N: usize>(header: [&str; N], rows: Vec<[String; N]>) -> String {
+    let one_line = |cell: String| harmless(&cell).replace(['\n', '\t'], " ");
+    let rows: Vec<_> =
+        [header.map(str::to_owned)].into_iter().chain(rows).map(|row| row.map(one_line)).collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.chars().count() + 2)));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_sequences_are_removed_and_text_is_kept() {
+        let hostile = "\x1b[2J\x1b[31m赤\x1b]0;title\x07\tok\r\x08\u{9b}\u{202e}!\x1b]52;open\n次";
+        assert_eq!(harmless(hostile), "赤\tok!\n次");
+    }
+
+    #[test]
+    fn a_cell_cannot_forge_a_row() {
+        let rows = vec![["karou".to_owned(), "one\ntwo".to_owned()]];
+        assert_eq!(table(["ID", "TITLE"], rows), "ID     TITLE\nkarou  one two");
+    }
+}

@@ -1,0 +1,76 @@
+//! Figures, times and states in words for people.
+
+use chrono::{DateTime, Local, Utc};
+use shogun_proto::v1::Usage;
+
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `9 turns, 12.3k tokens, $0.04, 2m 05s`, less the parts that no provider reported.
+pub(crate) fn usage(usage: Option<Usage>) -> String {
+    let usage = usage.unwrap_or_default();
+    let parts = [
+        Some(count(usage.turns, "turn")),
+        (usage.tokens() > 0).then(|| tokens(usage.tokens())),
+        usage.cost_usd.map(|cost| format!("${cost:.2}")),
+        (usage.turns > 0).then(|| duration(usage.duration_ms)),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+fn tokens(number: u64) -> String {
+    match number {
+        ..1_000 => count(number, "token"),
+        1_000..1_000_000 => format!("{}.{}k tokens", number / 1_000, number / 100 % 10),
+        _ => format!("{}.{}M tokens", number / 1_000_000, number / 100_000 % 10),
+    }
+}
+
+fn duration(milliseconds: u64) -> String {
+    match milliseconds / 1_000 {
+        seconds @ ..60 => format!("{seconds}.{}s", milliseconds / 100 % 10),
+        seconds @ 60..3_600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {:02}m", seconds / 3_600, seconds / 60 % 60),
+    }
+}
+
+pub(crate) fn local_time(time: DateTime<Utc>) -> String {
+    time.with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string()
+}
+
+/// A provider with its model. `drill` must never pass for a model.
+pub(crate) fn provider(name: &str, model: &str) -> String {
+    match (name, model) {
+        ("drill", _) => "drill (no model)".to_owned(),
+        (_, "") => name.to_owned(),
+        _ => format!("{name} ({model})"),
+    }
+}
+
+/// `done` for the wire name `ORDER_STATUS_DONE`, and nothing for an unspecified value.
+pub(crate) fn state(wire_name: &str) -> String {
+    let word = wire_name.splitn(3, '_').last().filter(|word| *word != "UNSPECIFIED");
+    word.unwrap_or_default().to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn usage_shows_only_what_was_reported() {
+        assert_eq!(usage(None), "0 turns");
+        let drill = Usage { turns: 1, duration_ms: 250, ..Usage::default() };
+        assert_eq!(usage(Some(drill)), "1 turn, 0.2s");
+        let model = Usage {
+            turns: 9,
+            input_tokens: 12_000,
+            cached_input_tokens: 9_000,
+            output_tokens: 345,
+            cost_usd: Some(0.041),
+            duration_ms: 125_000,
+        };
+        assert_eq!(usage(Some(model)), "9 turns, 12.3k tokens, $0.04, 2m 05s");
+    }
+}

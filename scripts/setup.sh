@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: moves to the repository's root and installs the pinned tools.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+export SHOGUN_TEST_TOOLS="${SHOGUN_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/shogun/tools}"
+
+step() {
+  printf '\n== [%ss] %s\n' "$SECONDS" "$*"
+}
+
+# need PROGRAM HOW_TO_GET_IT
+need() {
+  if ! command -v "$1" >/dev/null; then
+    echo "error: $1 is not on PATH. $2" >&2
+    exit 2
+  fi
+}
+
+# Runs `npm ci` in a folder, unless its lock file is the one that was installed last.
+install_packages() {
+  local stamp="$1/node_modules/.installed-lock.json"
+  if ! cmp -s "$1/package-lock.json" "$stamp"; then
+    step "Installing packages in $1"
+    (cd "$1" && npm ci --no-audit --no-fund)
+    cp "$1/package-lock.json" "$stamp"
+  fi
+}
+
+# The agent CLIs and buf. They are large, so they live outside the clone and are shared by clones.
+install_tools() {
+  mkdir -p "$SHOGUN_TEST_TOOLS/node"
+  cp tests/tools/package.json tests/tools/package-lock.json "$SHOGUN_TEST_TOOLS/node/"
+  install_packages "$SHOGUN_TEST_TOOLS/node"
+}
+
+# Builds the debug binary and exports its path as SHOGUN_BIN.
+build_shogun() {
+  step "Building shogun"
+  # With --all-targets the features are those of the tests, so nothing is compiled twice.
+  cargo build --workspace --all-targets --locked
+  local target
+  target=$(cargo metadata --format-version 1 --no-deps |
+    node -p 'JSON.parse(fs.readFileSync(0, "utf8")).target_directory')
+  export SHOGUN_BIN="$target/debug/shogun"
+}
+
+need cargo "Install Rust from https://rustup.rs."
+need npm "Install Node.js 20.19 or newer."
