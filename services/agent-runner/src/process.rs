@@ -1,0 +1,118 @@
+//! Child processes that can always be found again, and so never outlive their turn.
+//!
+//! A CLI's shell commands run in sessions of their own, where a group signal misses them. So each
+//! child carries a mark in its environment, which all that it starts inherit. Only marked
+//! processes and their descendants are ever signalled.
+
+mod child;
+mod lines;
+mod mark;
+mod shell;
+mod table;
+mod tail;
+
+use std::{
+    collections::HashSet,
+    ffi::OsStr,
+    io,
+    process::Stdio,
+    sync::{Arc, Mutex, Weak},
+};
+
+use tokio::process::Command;
+
+use self::table::Identity;
+pub use self::{
+    child::{Child, Exit},
+    lines::Lines,
+    mark::Mark,
+    shell::ShellOutcome,
+    tail::Tail,
+};
+use crate::locked;
+
+/// Starts and ends the processes of one agent. Clones share their state.
+#[derive(Clone)]
+pub struct Processes(Arc<Shared>);
+
+struct Shared {
+    mark: Mark,
+    secrets: Vec<String>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    turn: u64,
+    children: u64,
+    /// Whether anything may be running. If not, a turn's end need not read the process table.
+    started: bool,
+    /// The processes of each warm child, spared for as long as its handle lives.
+    warm: Vec<Weak<HashSet<Identity>>>,
+}
+
+impl Processes {
+    /// `secrets` names the variables that no child may inherit, besides `SHOGUN_TOKEN*`.
+    pub fn new(mark: Mark, secrets: Vec<String>) -> Self {
+        Self(Arc::new(Shared { mark, secrets, state: Mutex::default() }))
+    }
+
+    /// A command with a cleaned environment and piped streams, for [`Self::spawn`].
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        for (name, _) in std::env::vars_os() {
+            if name.to_str().is_some_and(|name| self.is_secret(name)) {
+                command.env_remove(name);
+            }
+        }
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // A terminal's Ctrl-C is for the runner, which then ends its children in good order.
+        command.process_group(0).kill_on_drop(true);
+        command
+    }
+
+    pub fn spawn(&self, mut command: Command) -> io::Result<Child> {
+        let mark = {
+            let mut state = locked(&self.0.state);
+            state.started = true;
+            state.children += 1;
+            self.0.mark.within(state.turn).within(state.children)
+        };
+        let child = command.env(Mark::VARIABLE, mark.as_str()).spawn()?;
+        Ok(Child::new(child, mark, self.clone()))
+    }
+
+    pub fn begin_turn(&self, turn: u64) {
+        locked(&self.0.state).turn = turn;
+    }
+
+    /// Kills all that the agent has started, but for what is kept warm.
+    pub async fn end_turn(&self) {
+        let spared = {
+            let mut state = locked(&self.0.state);
+            if !state.started {
+                return;
+            }
+            state.warm.retain(|warm| warm.strong_count() > 0);
+            // A warm child can start more in a later turn.
+            state.started = !state.warm.is_empty();
+            let warm = state.warm.iter().filter_map(Weak::upgrade);
+            warm.flat_map(|warm| HashSet::clone(&warm)).collect()
+        };
+        self.0.mark.kill_all_but(&spared).await;
+    }
+
+    fn spare(&self, processes: &Arc<HashSet<Identity>>) {
+        locked(&self.0.state).warm.push(Arc::downgrade(processes));
+    }
+
+    fn is_secret(&self, name: &str) -> bool {
+        const CHAT_PREFIXES: [&str; 3] = ["TELEGRAM_", "SLACK_", "DISCORD_"];
+
+        let is_chat_token = CHAT_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+            && (name.ends_with("_BOT_TOKEN") || name.ends_with("_APP_TOKEN"));
+        name.starts_with("SHOGUN_TOKEN")
+            || is_chat_token
+            || self.0.secrets.iter().any(|secret| secret == name)
+    }
+}

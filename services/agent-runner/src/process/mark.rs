@@ -1,0 +1,108 @@
+//! The mark that says whose a process is, and the signals sent by it.
+
+use std::{collections::HashSet, fmt, time::Duration};
+
+use rustix::process::Signal;
+use tokio::time::{Instant, sleep};
+
+use super::table::{self, Identity};
+
+/// A path such as `workspace/runner/agent/turn/child/`. It covers every mark that starts with it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mark(String);
+
+impl Mark {
+    pub const VARIABLE: &str = "SHOGUN_MARK";
+
+    pub fn new(workspace: impl fmt::Display) -> Self {
+        Self(format!("{workspace}/"))
+    }
+
+    #[must_use]
+    pub fn within(&self, part: impl fmt::Display) -> Self {
+        Self(format!("{}{part}/", self.0))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The next part of the marks that live processes carry under this one.
+    pub async fn parts_in_use(&self) -> HashSet<String> {
+        let marks = table::read().await.into_iter().filter_map(|entry| entry.mark);
+        marks
+            .filter_map(|mark| Some(mark.strip_prefix(&self.0)?.split('/').next()?.to_owned()))
+            .collect()
+    }
+
+    /// Kills the marked processes and their descendants, and returns how many there were.
+    pub async fn kill_all(&self) -> usize {
+        self.kill_all_but(&HashSet::new()).await
+    }
+
+    pub async fn suspend(&self) {
+        self.freeze(&HashSet::new(), HashSet::new()).await;
+    }
+
+    pub async fn resume(&self) {
+        for process in self.find(&HashSet::new()).await {
+            process.signal(Signal::CONT);
+        }
+    }
+
+    pub(super) async fn kill_all_but(&self, spared: &HashSet<Identity>) -> usize {
+        kill(self.freeze(spared, HashSet::new()).await).await
+    }
+
+    /// Also kills `known`: those found earlier, whose line of descent may have been cut since.
+    pub(super) async fn kill_all_and(&self, known: HashSet<Identity>) {
+        kill(self.freeze(&HashSet::new(), known).await).await;
+    }
+
+    /// The marked processes, the `known` ones, and the descendants of both.
+    pub(super) async fn find(&self, known: &HashSet<Identity>) -> HashSet<Identity> {
+        table::family(&table::read().await, |entry| {
+            known.contains(&entry.identity)
+                || entry.mark.as_ref().is_some_and(|mark| mark.starts_with(&self.0))
+        })
+    }
+
+    /// Stops processes until no new one turns up, so that none escapes by forking meanwhile.
+    async fn freeze(
+        &self,
+        spared: &HashSet<Identity>,
+        known: HashSet<Identity>,
+    ) -> HashSet<Identity> {
+        const MAX_ROUNDS: usize = 20;
+
+        let mut frozen = HashSet::new();
+        for _ in 0..MAX_ROUNDS {
+            let before = frozen.len();
+            for process in self.find(&known).await.difference(spared) {
+                if frozen.insert(*process) {
+                    process.signal(Signal::STOP);
+                }
+            }
+            if frozen.len() == before {
+                break;
+            }
+        }
+        frozen
+    }
+}
+
+/// Returns when they are gone, unless one is stuck in the kernel.
+async fn kill(mut processes: HashSet<Identity>) -> usize {
+    const PATIENCE: Duration = Duration::from_millis(500);
+
+    let count = processes.len();
+    for process in &processes {
+        process.signal(Signal::KILL);
+    }
+    let deadline = Instant::now() + PATIENCE;
+    while !processes.is_empty() && Instant::now() < deadline {
+        sleep(Duration::from_millis(1)).await;
+        processes.retain(|process| process.is_alive());
+    }
+    count
+}

@@ -1,0 +1,116 @@
+//! The seam between turns and whatever answers them: a CLI, a model API or the drill.
+//!
+//! A provider makes one call and says what happened. Retries, timers, tool lines, replacing a
+//! session and validating output are the same for all, and live above this seam.
+
+mod event;
+mod failure;
+
+use std::{fmt, path::Path};
+
+use async_trait::async_trait;
+pub use shogun_config::Permission;
+use tokio_util::sync::CancellationToken;
+
+pub use self::{
+    event::{Event, Events, Item, OutputKind, Progress, Usage},
+    failure::{Failure, FailureKind},
+};
+use crate::process::Processes;
+
+/// One agent's way to a model. It lives across turns, so it may keep a process warm.
+#[async_trait]
+pub trait Provider: Send + Sync {
+    /// Opens or resumes a session, sends the prompt and streams the answer until the model stops.
+    ///
+    /// When `request.cancel` fires, return within a second; what is returned then is ignored.
+    /// After that the future is dropped and the turn's processes are killed.
+    async fn send(&mut self, request: &Request<'_>) -> Result<(), Failure>;
+
+    /// Says what it would run, or why it cannot. Starts no process and calls no server.
+    fn check(&self) -> Result<String, Failure>;
+
+    /// The checks that take a process or a request. Only a person's diagnosis waits for them.
+    async fn diagnose(&self, _processes: &Processes) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    /// Whether it would replace `@path` in a prompt with that file. If so, prompts are escaped.
+    fn expands_mentions(&self) -> bool {
+        false
+    }
+
+    /// Whether it reaches the mailbox tools over MCP. If not, no server is started for it.
+    fn uses_mcp(&self) -> bool {
+        true
+    }
+
+    /// Ends whatever it keeps warm.
+    async fn close(&mut self) {}
+}
+
+/// One call to a model. Every setting is given every time, as a resumed session may forget them.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// The session to resume; `None` opens one. An unknown one is [`FailureKind::LostSession`].
+    pub session: Option<&'a str>,
+    /// Who the agent is, to be passed in the way that survives the provider's compaction.
+    pub instructions: &'a str,
+    /// Never starts with a slash, so no CLI takes it for a command.
+    pub prompt: &'a str,
+    pub directory: &'a Path,
+    /// `None` means the provider's own default.
+    pub model: Option<&'a str>,
+    pub permission: Permission,
+    /// The provider's own tools to allow, in place of those that `permission` implies.
+    pub allowed_tools: Option<&'a [String]>,
+    /// The mailbox tools, for a provider that calls tools in this process.
+    pub tools: Option<&'a dyn Toolbox>,
+    /// The same tools, for a CLI.
+    pub mcp: Option<&'a McpEndpoint>,
+    /// The JSON Schema of the answer, which the call's last text item must hold. The instructions
+    /// show it too and the caller validates, so a provider with no such feature ignores it.
+    pub schema: Option<&'a serde_json::Value>,
+    /// Starts every child process, so that the turn's end finds it.
+    pub processes: &'a Processes,
+    pub events: &'a Events,
+    pub cancel: &'a CancellationToken,
+}
+
+/// Tools that shogun offers to a model.
+#[async_trait]
+pub trait Toolbox: Send + Sync {
+    fn list(&self) -> Vec<ToolSpec>;
+
+    /// Either answer is for the model to read.
+    async fn call(&self, name: &str, arguments: serde_json::Value) -> Result<String, String>;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolSpec {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// The JSON Schema of its arguments.
+    pub parameters: serde_json::Value,
+}
+
+/// Where the mailbox tools are served, over streamable HTTP.
+#[derive(Clone, PartialEq, Eq)]
+pub struct McpEndpoint {
+    pub url: String,
+    /// A bearer token that works until the turn ends. Keep it off command lines.
+    pub credential: String,
+}
+
+impl McpEndpoint {
+    /// The name under which a CLI is told of the server.
+    pub const NAME: &str = "shogun";
+    /// The variable that carries the credential to a CLI.
+    pub const CREDENTIAL_VARIABLE: &str = "SHOGUN_MCP_TOKEN";
+}
+
+impl fmt::Debug for McpEndpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("McpEndpoint").field("url", &self.url).finish_non_exhaustive()
+    }
+}
