@@ -1,3 +1,15 @@
 //! Tests of the whole system on real processes: one binary, with a module for each subject.
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
+
+mod crash;
+mod grpc;
+mod limits;
+mod mistakes;
+mod queue;
+mod round;
+mod scripts;
+mod stop;
+mod threads;
+mod untidy;
+mod waiting;
