@@ -1,0 +1,50 @@
+//! The benchmarks behind `docs/performance.md`. `scripts/bench [CASE]...` runs them.
+
+#![allow(clippy::print_stdout, clippy::print_stderr, reason = "the figures are the output")]
+
+mod figure;
+mod idle;
+mod mail;
+mod round;
+
+use std::process::ExitCode;
+
+use figure::Figure;
+use futures::future::LocalBoxFuture;
+
+type Case = fn() -> LocalBoxFuture<'static, Vec<Figure>>;
+
+const CASES: &[(&str, Case)] = &[
+    ("mail", || Box::pin(mail::measure())),
+    ("round", || Box::pin(round::measure())),
+    ("idle", || Box::pin(idle::measure())),
+];
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let (flags, chosen): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).partition(|argument| argument.starts_with('-'));
+    // `cargo test --all-targets` runs this program too, but without the flag.
+    if !flags.iter().any(|flag| flag == "--bench") {
+        return ExitCode::SUCCESS;
+    }
+    let names: Vec<_> = CASES.iter().map(|(name, _)| *name).collect();
+    if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
+        eprintln!("there is no case named {unknown:?}; the cases are {}", names.join(", "));
+        return ExitCode::from(2);
+    }
+
+    let cores = std::thread::available_parallelism().map_or(0, usize::from);
+    let load = sysinfo::System::load_average().one;
+    println!("{} on {cores} cores, load {load:.2}", shogun_tests::shogun_binary().display());
+    let mut all_met = true;
+    for (name, measure) in CASES {
+        if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {
+            for figure in measure().await {
+                println!("{name:<8}{figure}");
+                all_met &= figure.meets_target();
+            }
+        }
+    }
+    if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
