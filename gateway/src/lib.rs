@@ -4,24 +4,44 @@
 
 #![allow(unused_qualifications, reason = "the `params` of utoipa expand to qualified paths")]
 
+mod access;
+mod assets;
 mod error;
 mod extract;
+mod grpc;
 pub mod json;
 mod openapi;
 mod rest;
+mod router;
+mod socket;
 
-use std::sync::Arc;
+use std::{convert::Infallible, future, net::SocketAddr, sync::Arc, time::Duration};
 
-use axum::extract::{DefaultBodyLimit, FromRef};
+use axum::{extract::FromRef, serve::ListenerExt as _};
+use shogun_proto::v1::GetStatusRequest;
 use shogun_rpc::{Connection, Context, Listener};
+use tokio::time::sleep;
+use tokio_util::task::TaskTracker;
+
+use crate::access::Login;
+pub use crate::access::login_link;
+
+/// How long a shutdown waits for answers under way. Streams end at once.
+const GRACE: Duration = Duration::from_millis(500);
+const READY_POLL: Duration = Duration::from_millis(200);
 
 /// What every handler can reach.
 #[derive(Clone)]
-struct Gateway(Arc<Context>);
+struct Gateway {
+    context: Arc<Context>,
+    login: Login,
+    /// An upgraded connection has left the server, which so cannot wait for its goodbye.
+    sockets: TaskTracker,
+}
 
 impl FromRef<Gateway> for Connection {
     fn from_ref(gateway: &Gateway) -> Self {
-        gateway.0.registry.clone()
+        gateway.context.registry.clone()
     }
 }
 
@@ -29,23 +49,47 @@ impl FromRef<Gateway> for Connection {
 pub async fn run(context: Context) -> anyhow::Result<()> {
     let server = &context.settings.config.server;
     let listener = Listener::bind_or(&context, (server.host, server.port).into()).await?;
-    let process = listener.process("gateway");
-    let token = context.token.clone();
-    let authenticate = axum::middleware::map_request(move |request: axum::extract::Request| {
-        let checked = token.check_bearer(request.headers());
-        std::future::ready(
-            checked
-                .map(|()| request)
-                .map_err(|cause| error::ApiError::new(http::StatusCode::UNAUTHORIZED, cause)),
-        )
+    let (address, process) = (listener.address(), listener.process("gateway"));
+    let sockets = TaskTracker::new();
+    let gateway = Gateway {
+        context: Arc::new(context.clone()),
+        login: Login::new(&context.token)?,
+        sockets: sockets.clone(),
+    };
+    let router = router::build(gateway, address).await?;
+    let listener = listener.into_socket().tap_io(|connection| {
+        // Fails only on a connection that is already gone.
+        let _ = connection.set_nodelay(true);
     });
-    let routes = rest::routes().merge(openapi::routes()).layer(authenticate);
-    let router = axum::Router::from(routes.merge(rest::open_routes()))
-        .layer(DefaultBodyLimit::max(extract::MAX_REQUEST_BYTES))
-        .with_state(Gateway(Arc::new(context.clone())));
+    tracing::info!("listening on {address}");
+
+    let serve = async {
+        let shutdown = context.shutdown.clone().cancelled_owned();
+        axum::serve(listener, router).with_graceful_shutdown(shutdown).await?;
+        sockets.close();
+        sockets.wait().await;
+        Ok(())
+    };
+    let grace_over = async {
+        context.shutdown.cancelled().await;
+        sleep(GRACE).await;
+    };
     tokio::select! {
-        served = axum::serve(listener.into_socket(), router) => Ok(served?),
+        served = serve => served,
+        () = grace_over => Ok(()),
         never = context.announce(process) => match never {},
-        () = context.shutdown.cancelled() => Ok(()),
+        never = show_login_link(&context, address) => match never {},
     }
+}
+
+/// With no supervisor to print it, as in a container, the log is the only place for the link.
+async fn show_login_link(context: &Context, address: SocketAddr) -> Infallible {
+    if !context.supervised {
+        let mut system = context.registry.system();
+        while !system.get_status(GetStatusRequest {}).await.is_ok_and(|up| up.get_ref().ready) {
+            sleep(READY_POLL).await;
+        }
+        tracing::info!("ready; log in at {}", login_link(address, &context.token));
+    }
+    future::pending().await
 }

@@ -11,9 +11,11 @@ use utoipa::{
 use utoipa_axum::routes;
 
 use crate::{
+    access,
     error::ApiError,
     json::Frame,
     rest::{self, Routes},
+    socket,
 };
 
 #[derive(utoipa::OpenApi)]
@@ -38,6 +40,8 @@ fn document() -> OpenApi {
     let mut document = Routes::with_openapi(Preamble::openapi())
         .merge(rest::routes())
         .merge(rest::open_routes())
+        .merge(access::login_routes())
+        .merge(socket::routes())
         .merge(routes())
         .into_openapi();
 

@@ -19,6 +19,10 @@ use tonic::{
 use crate::{Claim, MAX_MESSAGE_BYTES, REGISTRY, Token};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+/// How much an unread stream can hold in memory.
+const STREAM_WINDOW: u32 = 1 << 20;
+/// The most that HTTP/2 allows, so that streams which nobody reads cannot hold up the others.
+const CONNECTION_WINDOW: u32 = (1 << 31) - 1;
 /// Pings notice a peer that vanished without closing the connection.
 pub(crate) const PING_INTERVAL: Duration = Duration::from_secs(10);
 pub(crate) const PING_TIMEOUT: Duration = Duration::from_secs(20);
@@ -55,6 +59,8 @@ impl Connection {
         });
         let channel = Endpoint::from_static("http://thread-registry")
             .connect_timeout(CONNECT_TIMEOUT)
+            .initial_stream_window_size(STREAM_WINDOW)
+            .initial_connection_window_size(CONNECTION_WINDOW)
             .http2_keep_alive_interval(PING_INTERVAL)
             .keep_alive_timeout(PING_TIMEOUT)
             .connect_with_connector_lazy(connector);

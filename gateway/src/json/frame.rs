@@ -51,7 +51,7 @@ pub enum Frame {
 }
 
 impl Frame {
-    pub fn stop(seq: u64, status: StopStatus, scope: v1::StopScope) -> Self {
+    pub(crate) fn stop(seq: u64, status: StopStatus, scope: v1::StopScope) -> Self {
         Self::Stop {
             seq,
             status,

@@ -61,8 +61,8 @@ struct AshigaruProfile {
 
 /// Get the ashigaru's profiles and the workspace's name
 #[utoipa::path(get, path = "/api/config", responses((status = OK, body = PublicConfig)))]
-async fn get_config(State(Gateway(context)): State<Gateway>) -> Json<PublicConfig> {
-    let settings = &context.settings;
+async fn get_config(State(gateway): State<Gateway>) -> Json<PublicConfig> {
+    let settings = &gateway.context.settings;
     let profiles = settings.config.ashigaru_profiles.clone().into_iter();
     let root = settings.workspace.root();
     Json(PublicConfig {

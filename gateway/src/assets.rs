@@ -1,0 +1,77 @@
+//! The web UI's built files, embedded in the binary. They hold no data, so they need no login.
+
+use axum::{
+    body::Body,
+    response::{IntoResponse, Response},
+};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+use rust_embed::{Embed, EmbeddedFile};
+
+use crate::error::ApiError;
+
+#[derive(Embed)]
+#[folder = "assets"]
+#[allow_missing = true]
+struct Files;
+
+/// The build puts a hash of its content in the name of each file here.
+const HASHED_FOLDER: &str = "assets/";
+const PAGE: &str = "index.html";
+
+/// Answers with the file at `path`, else with the page, whose script does its own routing.
+pub(crate) fn serve(path: &str, request: &HeaderMap) -> Result<Response, ApiError> {
+    let name = path.trim_start_matches('/');
+    let hashed = name.starts_with(HASHED_FOLDER);
+    let name = if hashed || Files::get(name).is_some() { name } else { PAGE };
+    let file = Files::get(name).ok_or_else(|| {
+        ApiError::new(StatusCode::NOT_FOUND, format!("there is no file {path}; reload the page"))
+    })?;
+
+    let etag = etag(&file);
+    let caching = if hashed { "public, max-age=31536000, immutable" } else { "no-cache" };
+    let headers = [
+        (header::CONTENT_TYPE, file.metadata.mimetype().to_owned()),
+        (header::CACHE_CONTROL, caching.to_owned()),
+        (header::VARY, "accept-encoding".to_owned()),
+        (header::ETAG, etag.clone()),
+    ];
+    if request.get(header::IF_NONE_MATCH).is_some_and(|cached| *cached == etag) {
+        return Ok((StatusCode::NOT_MODIFIED, headers).into_response());
+    }
+    let takes_gzip = request.get(header::ACCEPT_ENCODING).is_some_and(accepts_gzip);
+    Ok(match Files::get(&format!("{name}.gz")).filter(|_| takes_gzip) {
+        Some(packed) => {
+            (headers, [(header::CONTENT_ENCODING, "gzip")], Body::from(packed.data)).into_response()
+        }
+        None => (headers, Body::from(file.data)).into_response(),
+    })
+}
+
+/// Weak, because the plain and the compressed form share it.
+fn etag(file: &EmbeddedFile) -> String {
+    let hash = file.metadata.sha256_hash();
+    let digits: String = hash[..12].iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("W/\"{digits}\"")
+}
+
+fn accepts_gzip(header: &HeaderValue) -> bool {
+    header.to_str().unwrap_or_default().split(',').any(|offer| {
+        let (coding, weight) = offer.split_once(';').unwrap_or((offer, ""));
+        let weight = weight.trim().strip_prefix("q=").and_then(|weight| weight.parse().ok());
+        coding.trim().eq_ignore_ascii_case("gzip") && weight.unwrap_or(1.0) > 0.0
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gzip_goes_only_to_those_who_take_it() {
+        for (header, takes) in
+            [("br, gzip", true), ("gzip; q=0.5", true), ("gzip;q=0", false), ("identity", false)]
+        {
+            assert_eq!(accepts_gzip(&HeaderValue::from_static(header)), takes, "{header}");
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The public gRPC services, and gRPC-Web.
+//!
+//! Calls pass to the registry as HTTP/2 streams, undecoded, so a new method needs no code here.
+
+use std::convert::Infallible;
+
+use axum::{
+    Router,
+    body::{Body, Bytes},
+    extract::Request,
+    response::Response,
+    routing::post,
+};
+use futures::stream;
+use http::{HeaderMap, HeaderName, header};
+use http_body::Frame;
+use http_body_util::{BodyExt as _, StreamBody};
+use shogun_proto::v1::{
+    agent_service_server, event_service_server, system_service_server, thread_service_server,
+};
+use shogun_rpc::{Connection, Context, ListenError, Listener};
+use tokio_util::sync::CancellationToken;
+use tonic::{Code, Status, service::Routes};
+use tonic_web::GrpcWebLayer;
+use tower::ServiceExt as _;
+
+/// The mailbox and runner services are for shogun's own processes.
+const PUBLIC_SERVICES: [&str; 4] = [
+    agent_service_server::SERVICE_NAME,
+    event_service_server::SERVICE_NAME,
+    system_service_server::SERVICE_NAME,
+    thread_service_server::SERVICE_NAME,
+];
+
+pub(crate) async fn router(context: &Context) -> Result<Router, ListenError> {
+    let mut router = Routes::default().into_axum_router();
+    for service in PUBLIC_SERVICES {
+        let (registry, shutdown) = (context.registry.clone(), context.shutdown.clone());
+        let handler = post(move |call| forward(registry.clone(), shutdown.clone(), call));
+        router = router.route(&format!("/{service}/{{method}}"), handler);
+    }
+    let routes = Listener::describe(router.into(), &PUBLIC_SERVICES).await?;
+    Ok(routes.into_axum_router().layer(GrpcWebLayer::new()))
+}
+
+/// Whether a request is gRPC or gRPC-Web.
+pub(crate) fn is_call(headers: &HeaderMap) -> bool {
+    let content_type = headers.get(header::CONTENT_TYPE);
+    content_type.is_some_and(|value| value.as_bytes().starts_with(b"application/grpc"))
+}
+
+/// A status with no body, which reads the same in gRPC and gRPC-Web but for its content type.
+pub(crate) fn refuse(request: &HeaderMap, code: Code, cause: impl Into<String>) -> Response {
+    let mut response = Status::new(code, cause).into_http();
+    if let Some(content_type) = request.get(header::CONTENT_TYPE) {
+        response.headers_mut().insert(header::CONTENT_TYPE, content_type.clone());
+    }
+    response
+}
+
+async fn forward(registry: Connection, shutdown: CancellationToken, call: Request) -> Response {
+    let (call, body) = call.into_parts();
+    let mut upstream = http::Request::new(tonic::body::Body::new(body));
+    *upstream.method_mut() = call.method;
+    *upstream.uri_mut() = call.uri;
+    *upstream.version_mut() = http::Version::HTTP_2;
+    let passed = call.headers.iter().filter(|(name, _)| concerns_the_call(name));
+    upstream.headers_mut().extend(passed.map(|(name, value)| (name.clone(), value.clone())));
+
+    match registry.transport().oneshot(upstream).await {
+        // A status among the headers is the whole answer, and must end the stream with them.
+        Ok(answer) if answer.headers().contains_key(Status::GRPC_STATUS) => {
+            answer.map(|_| Body::empty())
+        }
+        Ok(answer) => answer.map(|body| ending_in_a_status(Body::new(body), shutdown)),
+        Err(error) => {
+            let cause = Status::from_error(error.into());
+            let message = format!("the thread-registry cannot answer now: {}", cause.message());
+            Status::unavailable(message).into_http()
+        }
+    }
+}
+
+/// Cookies, credentials and the headers of a browser's HTTP/1.1 stay behind.
+fn concerns_the_call(name: &HeaderName) -> bool {
+    name.as_str().starts_with("grpc-")
+        || matches!(name.as_str(), "content-type" | "te" | "traceparent" | "tracestate")
+}
+
+/// Ends a stream that breaks off with `UNAVAILABLE`, which tells a client to resume. A bare reset
+/// would tell it nothing.
+fn ending_in_a_status(body: Body, shutdown: CancellationToken) -> Body {
+    let frames = stream::unfold(Some((body, shutdown)), |state| async {
+        let (mut body, shutdown) = state?;
+        let cause = match shutdown.run_until_cancelled(body.frame()).await {
+            Some(None) => return None,
+            Some(Some(Ok(frame))) => {
+                let rest = frame.is_data().then_some((body, shutdown));
+                return Some((Ok::<Frame<Bytes>, Infallible>(frame), rest));
+            }
+            Some(Some(Err(_))) => "the connection to the thread-registry broke",
+            None => "the gateway is shutting down",
+        };
+        let mut trailers = HeaderMap::new();
+        Status::unavailable(cause).add_header(&mut trailers).ok()?;
+        Some((Ok(Frame::trailers(trailers)), None))
+    });
+    // gRPC-Web's encoder polls once more after the end.
+    Body::new(StreamBody::new(futures::StreamExt::fuse(frames)))
+}

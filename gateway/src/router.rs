@@ -1,0 +1,79 @@
+//! Puts the routes together, inside the checks and headers that all of them share.
+
+use std::{net::SocketAddr, sync::Arc};
+
+use axum::{
+    Router,
+    extract::{DefaultBodyLimit, Request},
+    middleware::{from_fn_with_state, map_response},
+    response::{IntoResponse, Response},
+};
+use http::{HeaderName, HeaderValue, Method, StatusCode, Uri, header};
+use tower::ServiceExt as _;
+
+use crate::{
+    Gateway,
+    access::{self, Sites},
+    assets,
+    error::ApiError,
+    extract::MAX_REQUEST_BYTES,
+    grpc, openapi, rest, socket,
+};
+
+/// Agents' text is untrusted, so the page may run and load nothing but the gateway's own files.
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+    img-src 'self'; font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'self'; \
+    frame-ancestors 'none'";
+
+/// Set on every answer that has no value of its own.
+const DEFAULT_HEADERS: [(HeaderName, &str); 4] = [
+    (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::REFERRER_POLICY, "no-referrer"),
+    (header::CACHE_CONTROL, "no-store"),
+];
+
+pub(crate) async fn build(gateway: Gateway, address: SocketAddr) -> anyhow::Result<Router> {
+    let sites = Arc::new(Sites::new(&gateway.context.settings.config.server, address.ip())?);
+    let require_login = from_fn_with_state(gateway.login.clone(), access::require_login);
+    let grpc = grpc::router(&gateway.context).await?.layer(require_login.clone());
+
+    let routes = rest::routes()
+        .merge(openapi::routes())
+        .merge(socket::routes())
+        .layer(require_login)
+        .merge(rest::open_routes())
+        .merge(access::login_routes());
+    Ok(Router::from(routes)
+        .method_not_allowed_fallback(async |method: Method, uri: Uri| {
+            let error = format!("{} does not take {method}", uri.path());
+            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, error)
+        })
+        .fallback(move |request| unrouted(grpc.clone(), request))
+        .with_state(gateway)
+        .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
+        .layer(sites.cors())
+        .layer(from_fn_with_state(sites, access::refuse_foreign_sites))
+        .layer(map_response(with_default_headers)))
+}
+
+/// What no route took is a gRPC call, a page of the web UI or a mistake.
+async fn unrouted(grpc: Router, request: Request) -> Response {
+    let (method, path) = (request.method(), request.uri().path());
+    let under_api = path.split('/').nth(1) == Some("api");
+    if grpc::is_call(request.headers()) {
+        grpc.oneshot(request).await.into_response()
+    } else if !under_api && matches!(*method, Method::GET | Method::HEAD) {
+        assets::serve(path, request.headers()).into_response()
+    } else {
+        let error = format!("there is no route {method} {path}; /api/openapi.json lists them");
+        ApiError::new(StatusCode::NOT_FOUND, error).into_response()
+    }
+}
+
+async fn with_default_headers(mut response: Response) -> Response {
+    for (name, value) in DEFAULT_HEADERS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}

@@ -1,0 +1,77 @@
+//! The WebSocket: each client gets its own watch on the registry, as JSON frames.
+//!
+//! Nothing is queued here. A client that reads slowly slows only its own watch, and the registry
+//! serves it from the stored log.
+
+mod delivery;
+mod feed;
+
+use std::future;
+
+use axum::{
+    extract::{
+        State, WebSocketUpgrade,
+        ws::{WebSocket, rejection::WebSocketUpgradeRejection},
+    },
+    response::Response,
+};
+use futures::StreamExt as _;
+use serde::Deserialize;
+use tokio::sync::mpsc;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use self::{delivery::Timing, feed::Feed};
+use crate::{Gateway, error::ApiError, extract::Query, json::Frame, rest::Routes};
+
+/// Clients have nothing to say but pongs.
+const MAX_INCOMING_BYTES: usize = 4096;
+
+pub(crate) fn routes() -> Routes {
+    Routes::new().routes(routes!(watch))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct WatchQuery {
+    /// Replay the stored events after this `seq`. Without it, start from now.
+    after: Option<u64>,
+    /// Also send the live output of running turns.
+    #[serde(default)]
+    output: bool,
+}
+
+/// Watch events over a WebSocket
+#[utoipa::path(
+    get, path = "/ws", params(WatchQuery),
+    responses((status = SWITCHING_PROTOCOLS, description = "Text frames follow.", body = Frame))
+)]
+async fn watch(
+    State(gateway): State<Gateway>,
+    Query(query): Query<WatchQuery>,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> Result<Response, ApiError> {
+    let upgrade = upgrade.map_err(|rejection| {
+        ApiError::new(rejection.status(), format!("/ws is a WebSocket: {}", rejection.body_text()))
+    })?;
+    Ok(upgrade
+        .read_buffer_size(MAX_INCOMING_BYTES)
+        .max_frame_size(MAX_INCOMING_BYTES)
+        .max_message_size(MAX_INCOMING_BYTES)
+        .on_upgrade(|socket| gateway.sockets.clone().track_future(serve(gateway, query, socket))))
+}
+
+async fn serve(Gateway { context, .. }: Gateway, query: WatchQuery, socket: WebSocket) {
+    let (sender, frames) = mpsc::channel(1);
+    let (outgoing, incoming) = socket.split();
+    let feed = async {
+        let feed = Feed::new(context.registry.clone(), query.after, query.output, sender);
+        context.shutdown.run_until_cancelled(feed.run()).await;
+        // Delivery goes on until it has sent the last frame and said goodbye.
+        future::pending().await
+    };
+    tokio::select! {
+        () = feed => {}
+        () = delivery::run(frames, outgoing, incoming, Timing::STANDARD) => {}
+    }
+}
