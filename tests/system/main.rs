@@ -5,6 +5,7 @@
 mod crash;
 mod grpc;
 mod limits;
+mod mailbox;
 mod mistakes;
 mod queue;
 mod round;

@@ -28,7 +28,11 @@ const IGNORE_RULES: &str = "\
 impl Mailbox {
     /// Writes the ignore file and the stubs, keeping whatever the user has written.
     pub(crate) fn furnish(&self) -> Result<(), DiskError> {
-        ignore_runtime_files(&self.workspace.base().join(".gitignore"))?;
+        let base = self.workspace.base();
+        // With `baseDir` set to the project itself, the allow-list would hide the project from git.
+        if !fs::canonicalize(base).is_ok_and(|base| self.workspace.root().starts_with(base)) {
+            ignore_runtime_files(&base.join(".gitignore"))?;
+        }
         stub(&self.workspace.rules_index(), RULES_STUB)?;
         stub(&self.workspace.skills_index(), SKILLS_STUB)
     }
@@ -68,4 +72,31 @@ fn ignore_runtime_files(path: &Path) -> Result<(), DiskError> {
     }
     let gap: &[u8] = if existing.is_empty() { b"" } else { b"\n" };
     disk::replace(path, &[IGNORE_RULES.as_bytes(), gap, existing].concat()).doing("write", path)
+}
+
+#[cfg(test)]
+mod tests {
+    use shogun_config::{Flags, Settings};
+
+    use super::*;
+
+    #[test]
+    fn the_rules_are_added_once() {
+        let (_root, mailbox) = Mailbox::scratch();
+        let path = mailbox.workspace.base().join(".gitignore");
+        fs::write(&path, "\u{feff}logs/\n").unwrap();
+        mailbox.furnish().unwrap();
+        mailbox.furnish().unwrap();
+        assert_eq!(fs::read_to_string(path).unwrap(), format!("{IGNORE_RULES}\nlogs/\n"));
+    }
+
+    #[test]
+    fn a_project_that_is_its_own_base_is_not_hidden_from_git() {
+        let root = tempfile::tempdir().unwrap();
+        let config = root.path().join("config/shogun.config.json");
+        disk::replace(&config, br#"{ "baseDir": "." }"#).unwrap();
+        let settings = Settings::load_with(root.path(), Flags::default(), |_| None).unwrap();
+        Mailbox::new(&settings.workspace, settings.army()).furnish().unwrap();
+        assert!(!root.path().join(".gitignore").exists());
+    }
 }

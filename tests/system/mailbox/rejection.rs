@@ -1,0 +1,97 @@
+//! Files that cannot be delivered are set aside with their reason, and someone is told.
+
+use std::fs::{self, File};
+use std::os::unix::fs::{FileTypeExt, symlink};
+use std::path::PathBuf;
+
+use super::{INBOX, PostOffice, TO_KING, bodies, standard};
+
+const MIB: usize = 1 << 20;
+
+impl PostOffice {
+    /// Waits for the file among the rejected, and for `told` to get a notice with the same cause.
+    async fn rejected(&self, name: &str, cause: &str, told: &str) -> PathBuf {
+        let path = self.appears(format!(".shogun/rejected/{name}")).await;
+        let reason = self.workspace.read(format!(".shogun/rejected/{name}.reason.txt"));
+        assert!(reason.contains(cause), "{name}: {reason}");
+        self.registry
+            .wait_message(&format!("a notice to {told} with {cause:?}"), |message| {
+                message.from == "system" && message.to == told && message.body.contains(cause)
+            })
+            .await;
+        path
+    }
+}
+
+#[tokio::test]
+async fn mail_that_breaks_a_rule_is_kept_with_its_reason_and_the_sender_is_told() {
+    let office = PostOffice::open().await;
+    let thread = office.new_thread().await;
+    let stranger = "b35ed4ac-d58d-455c-aab9-fe4af38e02c6";
+    let too_large = vec![b'a'; MIB + 1];
+    let cases: [(_, _, &str, &[u8], _, _); _] = [
+        ("karou", "ashigaru9", &thread, b"go", "no account named \"ashigaru9\"", "karou"),
+        ("ninja", "shogun", &thread, b"go", "no account named \"ninja\"", "king"),
+        ("ashigaru1", "king", &thread, b"go", "ashigaru1 may not write to king", "ashigaru1"),
+        ("king", "shogun", stranger, b"go", stranger, "king"),
+        ("king", "shogun", &thread, b" \r\n", "body is required", "king"),
+        ("king", "shogun", &thread, &too_large, "over the limit of 1 MiB", "king"),
+        ("king", "shogun", &thread, b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary data", "king"),
+    ];
+    for (number, (from, to, thread, bytes, ..)) in cases.iter().enumerate() {
+        office.workspace.drop_mail(from, to, &standard(thread, number), bytes);
+    }
+    for (number, (_, _, thread, bytes, cause, told)) in cases.iter().enumerate() {
+        let kept = office.rejected(&standard(thread, number), cause, told).await;
+        assert!(fs::read(kept).unwrap() == *bytes, "{cause}");
+    }
+
+    office.report(&standard(&thread, 9), &too_large[..MIB]);
+    let lengths: Vec<_> = office.all().await.iter().map(|message| message.body.len()).collect();
+    assert_eq!(lengths, [MIB]);
+}
+
+#[tokio::test]
+async fn what_is_not_a_plain_file_in_its_place_is_set_aside_unread() {
+    let office = PostOffice::open().await;
+    let workspace = &office.workspace;
+    let thread = office.new_thread().await;
+    let name = |number| standard(&thread, number);
+    let path = |number| workspace.path(format!("{INBOX}/shogun/from/king/{}", name(number)));
+
+    workspace.write("private.txt", "private");
+    symlink(workspace.path("private.txt"), path(1)).unwrap();
+    assert!(std::process::Command::new("mkfifo").arg(path(2)).status().unwrap().success());
+    workspace.write(path(3).join("inner.md"), "inner");
+    File::create(path(4)).unwrap().set_len(1 << 36).unwrap();
+    workspace.write(format!("{INBOX}/shogun/lost.md"), "lost");
+
+    assert!(office.rejected(&name(1), "a symbolic link", "king").await.is_symlink());
+    let pipe = office.rejected(&name(2), "a pipe", "king").await;
+    assert!(pipe.metadata().unwrap().file_type().is_fifo());
+    let folder = office.rejected(&name(3), "a folder", "king").await;
+    assert_eq!(workspace.read(folder.join("inner.md")), "inner");
+    office.rejected(&name(4), "68719476736 bytes", "king").await;
+    let lost = office.rejected("lost.md", "message_to/TO/from/FROM", "king").await;
+    assert_eq!(workspace.read(lost), "lost");
+    assert_eq!(office.all().await, []);
+}
+
+#[tokio::test]
+async fn a_standard_name_is_one_message_and_history_is_never_overwritten() {
+    let office = PostOffice::open().await;
+    let thread = office.new_thread().await;
+    let name = standard(&thread, 1);
+    for body in ["one", "one", "two", "three"] {
+        office.report(&name, body);
+        office.drained().await;
+    }
+
+    assert_eq!(bodies(&office.all().await), ["one"]);
+    let history = office.workspace.files_under(format!(".shogun/history/{thread}/{TO_KING}"));
+    assert_eq!(history.iter().map(|path| office.workspace.read(path)).collect::<Vec<_>>(), ["one"]);
+    for (name, body) in [(name.clone(), "two"), (name.replace(".md", ".2.md"), "three")] {
+        let kept = office.rejected(&name, "name", "shogun").await;
+        assert_eq!(office.workspace.read(kept), body);
+    }
+}
