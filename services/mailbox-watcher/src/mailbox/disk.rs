@@ -103,8 +103,17 @@ fn move_by_copy(from: &Path, to: &Path) -> io::Result<()> {
         draft.sync_all()
     };
     through_draft(to, fill, rename_new)?;
-    // A file that changed under the copy stays, to be taken in again.
-    if Fingerprint::at(from) == Some(copied) { fs::remove_file(from) } else { Ok(()) }
+    finish_move(from, to, copied)
+}
+
+/// Removes the original, or else the copy: each retry of a failed move would leave another.
+fn finish_move(from: &Path, to: &Path, copied: Fingerprint) -> io::Result<()> {
+    let removed = match Fingerprint::at(from) {
+        Some(original) if original == copied => fs::remove_file(from),
+        // What is there now is another file, as far as the move is concerned.
+        _ => Err(ErrorKind::NotFound.into()),
+    };
+    removed.inspect_err(|_| drop(fs::remove_file(to)))
 }
 
 fn through_draft(
@@ -161,5 +170,17 @@ mod tests {
         assert_eq!(Fingerprint::at(&kept).unwrap().modified, SystemTime::UNIX_EPOCH);
         assert!(!first.exists() && second.exists());
         assert_eq!(fs::read_dir(root.path().join("far")).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_move_that_cannot_finish_leaves_no_copy() {
+        let root = tempfile::tempdir().unwrap();
+        let [original, copy] = ["original", "copy"].map(|at| root.path().join(at));
+        // Not even root can unlink a folder.
+        fs::create_dir(&original).unwrap();
+        fs::write(&copy, "one").unwrap();
+
+        finish_move(&original, &copy, Fingerprint::at(&original).unwrap()).unwrap_err();
+        assert!(original.exists() && !copy.exists());
     }
 }
