@@ -1,9 +1,10 @@
 //! Extractors whose rejections are an [`ApiError`], where axum's own answer in plain text.
 
 use axum::{
-    body::Bytes,
+    body::Body,
     extract::{self, FromRequest, FromRequestParts, Request},
 };
+use futures::StreamExt as _;
 use http::{StatusCode, request::Parts};
 use serde::{Deserialize, de::DeserializeOwned};
 use shogun_mail::{MAX_BODY_BYTES, ThreadId};
@@ -12,7 +13,7 @@ use utoipa::IntoParams;
 use crate::error::ApiError;
 
 /// Room for the largest message with every byte escaped as `\u00XX`, and for the other fields.
-pub(crate) const MAX_REQUEST_BYTES: usize = 7 * MAX_BODY_BYTES;
+const MAX_REQUEST_BYTES: usize = 7 * MAX_BODY_BYTES;
 
 /// A JSON object. No body at all reads as `{}`, and `Content-Type` is not looked at, so a bare
 /// `curl -d` works. Forms on other sites are kept out by the check of `Origin`.
@@ -21,17 +22,28 @@ pub(crate) struct JsonBody<T>(pub T);
 impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
-        let bytes = Bytes::from_request(request, state).await.map_err(|rejection| {
-            let status = rejection.status();
-            if status == StatusCode::PAYLOAD_TOO_LARGE {
-                ApiError::new(status, "the request is too large; a message holds at most 1 MiB")
-            } else {
-                ApiError::new(status, rejection.body_text())
-            }
-        })?;
-        parse(&bytes).map(Self)
+    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
+        parse(&read(request.into_body()).await?).map(Self)
     }
+}
+
+/// Reads even an oversized body to its end, keeping none of the excess. Hanging up on a client
+/// that is still sending would show it a reset connection instead of the reason.
+async fn read(body: Body) -> Result<Vec<u8>, ApiError> {
+    let (mut chunks, mut bytes, mut size) = (body.into_data_stream(), Vec::new(), 0_usize);
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk
+            .map_err(|cause| ApiError::bad_request(format!("cannot read the body: {cause}")))?;
+        size = size.saturating_add(chunk.len());
+        if size <= MAX_REQUEST_BYTES {
+            bytes.extend_from_slice(&chunk);
+        }
+    }
+    if size > MAX_REQUEST_BYTES {
+        let error = format!("the request is {size} bytes; a message holds at most 1 MiB");
+        return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, error));
+    }
+    Ok(bytes)
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ApiError> {

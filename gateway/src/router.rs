@@ -4,7 +4,7 @@ use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, Request},
+    extract::Request,
     middleware::{from_fn_with_state, map_response},
     response::{IntoResponse, Response},
 };
@@ -16,7 +16,6 @@ use crate::{
     access::{self, Sites},
     assets,
     error::ApiError,
-    extract::MAX_REQUEST_BYTES,
     grpc, openapi, rest, socket,
 };
 
@@ -51,7 +50,6 @@ pub(crate) async fn build(gateway: Gateway, address: SocketAddr) -> anyhow::Resu
         })
         .fallback(move |request| unrouted(grpc.clone(), request))
         .with_state(gateway)
-        .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
         .layer(sites.cors())
         .layer(from_fn_with_state(sites, access::refuse_foreign_sites))
         .layer(map_response(with_default_headers)))

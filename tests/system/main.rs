@@ -4,6 +4,7 @@
 
 mod crash;
 mod grpc;
+mod http;
 mod limits;
 mod mailbox;
 mod mistakes;
