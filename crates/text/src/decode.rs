@@ -63,8 +63,8 @@ fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
     let encoding = if zeros(1) >= zeros(0) { UTF_16LE } else { UTF_16BE };
     let text = encoding.decode_without_bom_handling_and_without_replacement(bytes)?;
     let is_plain = |c: char| !c.is_control() || c.is_whitespace();
-    // ASCII with a stray NUL would pair up into a run of ideographs.
-    let is_stray_nul = bytes.is_ascii() && (zeros(0) + zeros(1)) * 8 < bytes.len();
+    // UTF-8 with a stray NUL would pair up into a run of ideographs.
+    let is_stray_nul = str::from_utf8(bytes).is_ok() && (zeros(0) + zeros(1)) * 8 < bytes.len();
     (text.chars().all(is_plain) && !is_stray_nul).then_some(encoding)
 }
 
@@ -136,6 +136,7 @@ mod tests {
         assert_eq!(decode(cut), Err(DecodeError::Damaged("UTF-8")));
         assert_eq!(decode(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"), Err(DecodeError::Binary));
         assert_eq!(decode(b"plain words\0and more"), Err(DecodeError::Binary));
+        assert_eq!(decode("Fix the café page\0\n".as_bytes()), Err(DecodeError::Binary));
     }
 
     proptest! {

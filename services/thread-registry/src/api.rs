@@ -1,0 +1,125 @@
+//! The gRPC services. They check requests, and leave every decision to the engine.
+
+mod agents;
+mod events;
+mod mailbox;
+mod runner;
+mod system;
+mod threads;
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
+
+use chrono::{DateTime, Utc};
+use shogun_mail::ThreadId;
+use shogun_proto::v1::{
+    self, agent_service_server as agent, event_service_server as event,
+    mailbox_service_server as mailbox_server, runner_service_server as runner_server,
+    system_service_server as system_server, thread_service_server as thread,
+};
+use shogun_rpc::MAX_MESSAGE_BYTES;
+use tonic::{Response, Status, service::Routes};
+
+use crate::{
+    engine::Engine,
+    error::Error,
+    hub::Hub,
+    step::Refusal,
+    store::{History, StoreError},
+};
+
+pub(crate) const SERVICES: [&str; 6] = [
+    agent::SERVICE_NAME,
+    event::SERVICE_NAME,
+    mailbox_server::SERVICE_NAME,
+    runner_server::SERVICE_NAME,
+    system_server::SERVICE_NAME,
+    thread::SERVICE_NAME,
+];
+
+type Answer<T> = Result<Response<T>, Status>;
+
+#[derive(Clone)]
+pub(crate) struct Api {
+    engine: Engine,
+    hub: Arc<Hub>,
+    database: Arc<PathBuf>,
+    /// One connection is kept between reads; concurrent reads open their own.
+    idle_reader: Arc<Mutex<Option<History>>>,
+    started_at: DateTime<Utc>,
+}
+
+impl Api {
+    pub(crate) fn new(engine: Engine, hub: Arc<Hub>, database: PathBuf) -> Self {
+        Self {
+            engine,
+            hub,
+            database: database.into(),
+            idle_reader: Arc::default(),
+            started_at: Utc::now(),
+        }
+    }
+
+    pub(crate) fn into_routes(self) -> Routes {
+        let mailbox = mailbox_server::MailboxServiceServer::new(self.clone());
+        let runner = runner_server::RunnerServiceServer::new(self.clone());
+        Routes::new(agent::AgentServiceServer::new(self.clone()))
+            .add_service(event::EventServiceServer::new(self.clone()))
+            .add_service(mailbox.max_decoding_message_size(MAX_MESSAGE_BYTES))
+            .add_service(runner.max_decoding_message_size(MAX_MESSAGE_BYTES))
+            .add_service(system_server::SystemServiceServer::new(self.clone()))
+            .add_service(thread::ThreadServiceServer::new(self))
+    }
+
+    async fn history<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&History) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, Error> {
+        let (database, idle) = (self.database.clone(), self.idle_reader.clone());
+        let reading = tokio::task::spawn_blocking(move || {
+            let kept = idle.lock().ok().and_then(|mut idle| idle.take());
+            let history = kept.map_or_else(|| History::open(&database), Ok)?;
+            let found = read(&history);
+            if let Ok(mut idle) = idle.lock() {
+                *idle = Some(history);
+            }
+            found
+        });
+        Ok(reading.await.map_err(|_| Error::ShuttingDown)??)
+    }
+
+    async fn thread(&self, id: &str) -> Result<v1::Thread, Error> {
+        let id = thread_id(id)?;
+        let found = self.engine.query(move |state| Some(state.threads.get(&id)?.view(id))).await?;
+        Ok(found.ok_or(Refusal::UnknownThread)?)
+    }
+
+    async fn agents(&self) -> Result<Vec<v1::Agent>, Error> {
+        let started_at = self.started_at;
+        let mut agents = self.engine.query(move |state| state.agent_views(started_at)).await?;
+        self.hub.output.add_activity(&mut agents);
+        Ok(agents)
+    }
+}
+
+/// An id that is no UUID names no thread either.
+fn thread_id(text: &str) -> Result<ThreadId, Refusal> {
+    if text.is_empty() {
+        return Err(Refusal::Invalid("thread_id is required".into()));
+    }
+    text.parse().map_err(|_| Refusal::UnknownThread)
+}
+
+fn optional_thread_id(text: &str) -> Result<Option<ThreadId>, Refusal> {
+    (!text.is_empty()).then(|| thread_id(text)).transpose()
+}
+
+fn page_size(limit: u32) -> usize {
+    if limit == 0 { 100 } else { limit.min(1000) as usize }
+}
+
+fn required<T>(field: Option<T>, name: &str) -> Result<T, Status> {
+    field.ok_or_else(|| Status::invalid_argument(format!("{name} is required")))
+}

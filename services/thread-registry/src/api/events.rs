@@ -1,0 +1,129 @@
+use std::time::Duration;
+
+use shogun_proto::v1::{self, event_service_server::EventService, watch_response::Update};
+use tokio::{sync::mpsc, time::Instant};
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Request, Response, Status};
+
+use super::{Answer, Api};
+use crate::hub::Head;
+
+/// Live state is sent at most this often. Stored events are never held back.
+const LIVE_INTERVAL: Duration = Duration::from_millis(40);
+const REPLAY_PAGE: usize = 500;
+
+type Frame = Result<v1::WatchResponse, Status>;
+
+#[tonic::async_trait]
+impl EventService for Api {
+    type WatchStream = ReceiverStream<Frame>;
+
+    async fn watch(&self, request: Request<v1::WatchRequest>) -> Answer<Self::WatchStream> {
+        let request = request.into_inner();
+        let last = self.hub.head.borrow().seq;
+        let cursor = request.after_seq.unwrap_or(last);
+        if cursor > last {
+            return Err(Status::out_of_range(format!(
+                "there is no event {cursor}; the last is {last}"
+            )));
+        }
+
+        let (frames, stream) = mpsc::channel(16);
+        let mut feed = Feed { api: self.clone(), request, frames: frames.clone(), cursor };
+        tokio::spawn(async move {
+            tokio::select! {
+                Err(status) = feed.run() => drop(frames.send(Err(status)).await),
+                () = frames.closed() => {}
+            }
+        });
+        Ok(Response::new(ReceiverStream::new(stream)))
+    }
+}
+
+/// One reader's place in the log.
+struct Feed {
+    api: Api,
+    request: v1::WatchRequest,
+    frames: mpsc::Sender<Frame>,
+    cursor: u64,
+}
+
+impl Feed {
+    async fn run(&mut self) -> Result<(), Status> {
+        let hub = self.api.hub.clone();
+        let (mut heads, mut commits) = (hub.head.subscribe(), hub.commits.subscribe());
+        let mut screens = hub.output.subscribe();
+        let head = heads.borrow_and_update().clone();
+        self.catch_up(head).await?;
+        self.send(Update::Synced(self.cursor)).await?;
+
+        let wants_live = self.request.include_agents || self.request.include_output;
+        let (mut shown_agents, mut shown_output) = (Vec::new(), None);
+        let (mut is_stale, mut next_live) = (wants_live, Instant::now());
+        loop {
+            tokio::select! {
+                Ok(()) = heads.changed() => {
+                    let head = heads.borrow_and_update().clone();
+                    self.catch_up(head).await?;
+                }
+                Ok(()) = commits.changed(), if wants_live && !is_stale => is_stale = true,
+                Ok(()) = screens.changed(), if wants_live && !is_stale => is_stale = true,
+                () = tokio::time::sleep_until(next_live), if is_stale => {
+                    commits.mark_unchanged();
+                    screens.mark_unchanged();
+                    self.refresh_agents(&mut shown_agents).await?;
+                    if self.request.include_output {
+                        let changed = screens.borrow().catch_up(&mut shown_output);
+                        // A reader should learn of a turn before it sees the turn's output.
+                        let head = heads.borrow_and_update().clone();
+                        self.catch_up(head).await?;
+                        for output in changed {
+                            self.send(Update::Output(output)).await?;
+                        }
+                    }
+                    (is_stale, next_live) = (false, Instant::now() + LIVE_INTERVAL);
+                }
+            }
+        }
+    }
+
+    async fn catch_up(&mut self, head: Head) -> Result<(), Status> {
+        while self.cursor < head.seq {
+            let after = self.cursor;
+            let (events, more) = if head.events.first().is_some_and(|first| first.seq == after + 1)
+            {
+                (head.events.to_vec(), false)
+            } else {
+                let page =
+                    self.api.history(move |history| history.events(after, REPLAY_PAGE)).await?;
+                (page.items, page.more)
+            };
+            for event in events {
+                self.cursor = event.seq;
+                self.send(Update::Event(event)).await?;
+            }
+            if !more {
+                // The log's last events may have gone with a deleted thread.
+                self.cursor = self.cursor.max(head.seq);
+            }
+        }
+        Ok(())
+    }
+
+    async fn refresh_agents(&self, shown: &mut Vec<v1::Agent>) -> Result<(), Status> {
+        if !self.request.include_agents {
+            return Ok(());
+        }
+        let agents = self.api.agents().await?;
+        if agents != *shown {
+            shown.clone_from(&agents);
+            self.send(Update::Agents(v1::AgentSnapshot { agents })).await?;
+        }
+        Ok(())
+    }
+
+    async fn send(&self, update: Update) -> Result<(), Status> {
+        let frame = Ok(v1::WatchResponse { update: Some(update) });
+        self.frames.send(frame).await.map_err(|_| Status::cancelled("the reader has left"))
+    }
+}

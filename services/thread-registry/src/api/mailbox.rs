@@ -1,0 +1,102 @@
+use futures::{StreamExt as _, stream, stream::BoxStream};
+use shogun_mail::HandName;
+use shogun_proto::v1::{self, mailbox_service_server::MailboxService};
+use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::{Request, Response, Status};
+
+use super::{Answer, Api, required};
+use crate::{engine::Batch, error::Error, hub::Errand, store::Receipt};
+
+const MAX_ERRANDS_AT_ONCE: usize = 1024;
+const MAX_FRAME_BYTES: usize = 8 << 20;
+
+#[tonic::async_trait]
+impl MailboxService for Api {
+    type WatchOutboxStream = BoxStream<'static, Result<v1::WatchOutboxResponse, Status>>;
+
+    async fn watch_outbox(
+        &self,
+        request: Request<v1::WatchOutboxRequest>,
+    ) -> Answer<Self::WatchOutboxStream> {
+        let process = required(request.into_inner().process, "process")?;
+        // Attached before the backlog is read: mail in both is harmless, mail in neither is lost.
+        let errands = UnboundedReceiverStream::new(self.hub.attach_watcher());
+        let stored = self.engine.command(|batch| Ok((batch.db.outbox()?, batch.db.purges()?)));
+        let (mail, purges) = stored.await?;
+        let backlog =
+            mail.into_iter().map(Errand::Post).chain(purges.into_iter().map(Errand::Purge));
+
+        let presence = self.hub.processes.enter(process);
+        let later = errands
+            .ready_chunks(MAX_ERRANDS_AT_ONCE)
+            .flat_map(|errands| stream::iter(frames(errands)));
+        Ok(Response::new(Box::pin(stream::iter(frames(backlog)).chain(later).map(move |frame| {
+            let _listed_while_open = &presence;
+            Ok(frame)
+        }))))
+    }
+
+    async fn accept(&self, request: Request<v1::AcceptRequest>) -> Answer<v1::AcceptResponse> {
+        let files = request.into_inner().mail;
+        let verdicts = self
+            .engine
+            .command(move |batch| files.iter().map(|file| accept(batch, file)).collect());
+        Ok(Response::new(v1::AcceptResponse { verdicts: verdicts.await? }))
+    }
+
+    async fn resolve_thread(
+        &self,
+        _: Request<v1::ResolveThreadRequest>,
+    ) -> Answer<v1::ResolveThreadResponse> {
+        let thread = self.engine.step(|step| Ok(step.last_active_thread())).await?;
+        Ok(Response::new(v1::ResolveThreadResponse { thread_id: thread.to_string() }))
+    }
+
+    async fn confirm_purge(
+        &self,
+        request: Request<v1::ConfirmPurgeRequest>,
+    ) -> Answer<v1::ConfirmPurgeResponse> {
+        let thread = request.into_inner().thread_id;
+        self.engine.command(move |batch| Ok(batch.db.forget_purge(&thread)?)).await?;
+        Ok(Response::new(v1::ConfirmPurgeResponse {}))
+    }
+}
+
+fn accept(batch: &mut Batch<'_>, file: &v1::IncomingMail) -> Result<v1::Verdict, Error> {
+    let known = batch.db.known_mail(file)?;
+    let Err(rejection) = batch.step(|step| step.accept(file, known))? else {
+        return Ok(v1::Verdict::default());
+    };
+
+    // The watcher offers a file again if it dies before setting it aside.
+    let at = file.modified_at.unwrap_or_default();
+    let key = format!("reject/{:?}", (&file.to, &file.from, &file.name, at.seconds, at.nanos));
+    // Mail that was on its way when its thread was deleted is nobody's mistake.
+    let thread = HandName::read(&file.name).thread.map(|thread| thread.to_string());
+    let was_deleted = batch.db.purges()?.iter().any(|purged| Some(purged) == thread.as_ref());
+    if !was_deleted && batch.db.receipt(&key)?.is_none() {
+        batch.db.put_receipt(&key, &Receipt::default())?;
+        batch.step(|step| step.report_rejection(file, &rejection))?;
+    }
+    Ok(v1::Verdict { rejection })
+}
+
+/// At least one frame, and the last says that nothing more is waiting.
+fn frames(errands: impl IntoIterator<Item = Errand>) -> Vec<v1::WatchOutboxResponse> {
+    let (mut full, mut frame, mut bytes) = (Vec::new(), v1::WatchOutboxResponse::default(), 0);
+    for errand in errands {
+        if bytes >= MAX_FRAME_BYTES {
+            full.push(std::mem::take(&mut frame));
+            bytes = 0;
+        }
+        match errand {
+            Errand::Post(mail) => {
+                bytes += prost::Message::encoded_len(&mail);
+                frame.mail.push(mail);
+            }
+            Errand::Purge(thread) => frame.purge_thread_ids.push(thread),
+        }
+    }
+    full.push(v1::WatchOutboxResponse { caught_up: true, ..frame });
+    full
+}

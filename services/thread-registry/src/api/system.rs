@@ -1,0 +1,35 @@
+use futures::{StreamExt as _, stream, stream::BoxStream};
+use shogun_proto::v1::{self, system_service_server::SystemService};
+use tonic::{Request, Response, Status};
+
+use super::{Answer, Api, required};
+use crate::state::Now;
+
+#[tonic::async_trait]
+impl SystemService for Api {
+    type AnnounceStream = BoxStream<'static, Result<v1::AnnounceResponse, Status>>;
+
+    async fn get_status(&self, _: Request<v1::GetStatusRequest>) -> Answer<v1::GetStatusResponse> {
+        // Listed first: a runner's `hello` is then ahead of this query, so its agents are placed.
+        let processes = self.hub.processes.list();
+        let usage_today = self.engine.query(|state| state.usage_today(Now::read())).await?;
+        Ok(Response::new(v1::GetStatusResponse {
+            ready: processes.iter().all(|process| process.healthy),
+            processes,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            usage_today: Some(usage_today),
+        }))
+    }
+
+    async fn announce(
+        &self,
+        request: Request<v1::AnnounceRequest>,
+    ) -> Answer<Self::AnnounceStream> {
+        let presence = self.hub.processes.enter(required(request.into_inner().process, "process")?);
+        let confirmation = stream::iter([v1::AnnounceResponse {}]).chain(stream::pending());
+        Ok(Response::new(Box::pin(confirmation.map(move |confirmed| {
+            let _listed_while_open = &presence;
+            Ok(confirmed)
+        }))))
+    }
+}

@@ -1,0 +1,94 @@
+//! What a step decides: rows to store, and things to do once they are stored.
+
+use std::collections::BTreeSet;
+
+use chrono::{DateTime, Utc};
+use shogun_mail::{Account, ThreadId};
+use shogun_proto::v1::{self, attach_response::Instruction};
+
+use crate::state::ConnectionId;
+
+#[derive(Debug, Default)]
+pub(crate) struct Changes {
+    pub(crate) writes: Vec<Write>,
+    /// Threads whose rows are out of date.
+    pub(crate) threads: BTreeSet<ThreadId>,
+    /// Published after the commit. Each also has a write.
+    pub(crate) events: Vec<v1::Event>,
+    pub(crate) effects: Vec<Effect>,
+    /// The output of the turns that ended, by turn, for those who follow them live.
+    pub(crate) final_output: Vec<(u64, Vec<v1::OutputItem>)>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Write {
+    /// New mail: recorded if its `seq` is zero, else delivered.
+    Mail {
+        id: u64,
+        message: v1::Message,
+        urgent: bool,
+        pending: bool,
+    },
+    /// Recorded mail came back as a file.
+    Delivered {
+        id: u64,
+        seq: u64,
+        at: DateTime<Utc>,
+    },
+    /// Mail is no longer in the post or a queue.
+    Handled {
+        id: u64,
+    },
+    Discarded {
+        id: u64,
+    },
+    /// A message's event refers to its row, so that the body is stored once.
+    Event {
+        index: usize,
+        thread: Option<ThreadId>,
+        letter: Option<u64>,
+    },
+    Turn {
+        turn: v1::Turn,
+        output: Vec<v1::OutputItem>,
+    },
+    Order(v1::Order),
+    /// Adds a cancelled turn's usage to an order that has ended meanwhile.
+    LateUsage {
+        order: u64,
+        usage: v1::Usage,
+    },
+    Session {
+        thread: ThreadId,
+        agent: Account,
+        session: v1::Session,
+    },
+    DeleteThread(ThreadId),
+}
+
+#[derive(Debug)]
+pub(crate) enum Effect {
+    Post(v1::OutgoingMail),
+    Purge(ThreadId),
+    /// Its mail and session are read from the store before it is sent.
+    StartTurn {
+        connection: ConnectionId,
+        start: Box<v1::StartTurn>,
+        letters: Vec<u64>,
+    },
+    Instruct(ConnectionId, Box<Instruction>),
+    Hangup(ConnectionId, Hangup),
+    StopCompleted {
+        seq: u64,
+        confirmed: bool,
+    },
+}
+
+/// Why a runner's stream is closed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hangup {
+    Goodbye,
+    /// It should connect again.
+    Lapsed,
+    Replaced,
+}

@@ -1,0 +1,235 @@
+//! The one writer. It takes all waiting commands, applies them, commits once, and only then acts
+//! and answers. The longer a sync takes, the more commands share the next.
+
+use std::{
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread,
+    time::Duration,
+};
+
+use anyhow::Context as _;
+use shogun_config::Config;
+use tokio::sync::oneshot;
+
+use crate::{
+    changes::{Changes, Effect},
+    error::Error,
+    hub::Hub,
+    state::{Now, State},
+    step::Step,
+    store::{LiveRows, Store, StoreError, Transaction},
+};
+
+const MAX_COMMANDS_PER_COMMIT: usize = 512;
+/// Keeps a full disk from becoming a busy loop.
+const REST_AFTER_FAILURE: Duration = Duration::from_millis(250);
+
+/// Answers a command's caller. It is given the reason if the commit failed.
+type Answer = Box<dyn FnOnce(Option<&str>) + Send>;
+/// Without a batch, storage has already failed and the command only prepares its answer.
+type Command = Box<dyn FnOnce(Option<&mut Batch<'_>>) -> (Answer, Option<StoreError>) + Send>;
+type Query = Box<dyn FnOnce(&State) + Send>;
+
+enum Request {
+    Command(Command),
+    Query(Query),
+}
+
+/// A cheap handle to the engine's thread. Requests are taken in the order made.
+#[derive(Clone)]
+pub(crate) struct Engine(mpsc::Sender<Request>);
+
+/// The commands that will be committed together.
+pub(crate) struct Batch<'a> {
+    pub(crate) db: Transaction<'a>,
+    state: &'a mut State,
+    changes: Changes,
+    now: Now,
+}
+
+impl Batch<'_> {
+    /// Takes a step and writes its rows, so that the next look-up sees them.
+    pub(crate) fn step<T>(
+        &mut self,
+        decide: impl FnOnce(&mut Step<'_>) -> T,
+    ) -> Result<T, StoreError> {
+        let Self { db, state, changes, now } = self;
+        let first_new_effect = changes.effects.len();
+        let decision = decide(&mut Step { state, changes, now: *now });
+        for write in changes.writes.drain(..) {
+            db.write(write, &changes.events)?;
+        }
+        for effect in &mut changes.effects[first_new_effect..] {
+            if let Effect::StartTurn { start, letters, .. } = effect {
+                db.complete_turn(start, letters)?;
+            }
+        }
+        Ok(decision)
+    }
+
+    fn commit(mut self, stored: &mut LiveRows) -> Result<Changes, StoreError> {
+        self.step(|step| step.advance())?;
+        for id in &self.changes.threads {
+            self.state.threads.get(id).map(|thread| self.db.put_thread(*id, thread)).transpose()?;
+        }
+        self.db.save(self.state, stored)?;
+        self.db.commit()?;
+        Ok(self.changes)
+    }
+}
+
+impl Engine {
+    /// Loads the state and starts the thread. The future ends if the thread has to give up.
+    pub(crate) fn start(
+        mut store: Store,
+        config: Config,
+        hub: Arc<Hub>,
+    ) -> anyhow::Result<(Self, impl Future<Output = anyhow::Result<()>>)> {
+        let (state, stored) = store.begin()?.load(config).context("cannot load the database")?;
+        hub.resume(&state);
+        let (requests, inbox) = mpsc::channel();
+        let (finished, outcome) = oneshot::channel();
+        let mut writer = Writer { store, state, stored, hub };
+        thread::Builder::new()
+            .name("engine".into())
+            .spawn(move || finished.send(writer.run(&inbox)))?;
+        Ok((Self(requests), async { outcome.await.context("the engine's thread ended")? }))
+    }
+
+    /// Queues a command at once. The future gives its result after the commit.
+    pub(crate) fn command<T, F>(
+        &self,
+        command: F,
+    ) -> impl Future<Output = Result<T, Error>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&mut Batch<'_>) -> Result<T, Error> + Send + 'static,
+    {
+        let (reply, result) = oneshot::channel();
+        let command: Command = Box::new(|batch| {
+            let (outcome, fault) = match batch.map(command) {
+                Some(Err(Error::Store(fault))) => (None, Some(fault)),
+                outcome => (outcome, None),
+            };
+            let answer = |failure: Option<&str>| {
+                let not_stored = || Err(Error::NotStored(failure.unwrap_or_default().to_owned()));
+                // The caller may have hung up.
+                let _ =
+                    reply.send(outcome.filter(|_| failure.is_none()).unwrap_or_else(not_stored));
+            };
+            (Box::new(answer), fault)
+        });
+        self.submit(Request::Command(command), result)
+    }
+
+    /// A command that is one step and needs no look-up.
+    pub(crate) fn step<T, F>(&self, decide: F) -> impl Future<Output = Result<T, Error>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&mut Step<'_>) -> Result<T, crate::step::Refusal> + Send + 'static,
+    {
+        self.command(|batch| Ok(batch.step(decide)??))
+    }
+
+    /// Queues a step whose outcome nobody waits for.
+    pub(crate) fn tell(&self, decide: impl FnOnce(&mut Step<'_>) + Send + 'static) {
+        drop(self.command(|batch| Ok(batch.step(decide)?)));
+    }
+
+    /// Reads the state as it was last committed.
+    pub(crate) async fn query<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&State) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        let (reply, result) = oneshot::channel();
+        let query: Query = Box::new(|state| drop(reply.send(Ok(read(state)))));
+        self.submit(Request::Query(query), result).await
+    }
+
+    fn submit<T>(
+        &self,
+        request: Request,
+        result: oneshot::Receiver<Result<T, Error>>,
+    ) -> impl Future<Output = Result<T, Error>> + use<T> {
+        // If the thread is gone the request is dropped, which closes `result`.
+        let _ = self.0.send(request);
+        async { result.await.unwrap_or(Err(Error::ShuttingDown)) }
+    }
+}
+
+struct Writer {
+    store: Store,
+    state: State,
+    stored: LiveRows,
+    hub: Arc<Hub>,
+}
+
+impl Writer {
+    fn run(&mut self, inbox: &mpsc::Receiver<Request>) -> anyhow::Result<()> {
+        self.apply(Vec::new())?;
+        loop {
+            let sleep = self.state.time_to_next_deadline(Now::read());
+            let first = match inbox.recv_timeout(sleep) {
+                Ok(request) => Some(request),
+                Err(RecvTimeoutError::Timeout) => None,
+                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            };
+            let is_due = first.is_none() || sleep.is_zero();
+            let (mut commands, mut queries) = (Vec::new(), Vec::new());
+            for request in first.into_iter().chain(inbox.try_iter()).take(MAX_COMMANDS_PER_COMMIT) {
+                match request {
+                    Request::Command(command) => commands.push(command),
+                    Request::Query(query) => queries.push(query),
+                }
+            }
+            if is_due || !commands.is_empty() {
+                self.apply(commands)?;
+            }
+            queries.into_iter().for_each(|query| query(&self.state));
+        }
+    }
+
+    fn apply(&mut self, commands: Vec<Command>) -> anyhow::Result<()> {
+        let state = &mut self.state;
+        let mut batch = (self.store.begin()).map(|db| Batch {
+            db,
+            state,
+            changes: Changes::default(),
+            now: Now::read(),
+        });
+        let mut answers = Vec::new();
+        for command in commands {
+            let (answer, fault) = command(batch.as_mut().ok());
+            answers.push(answer);
+            if let Some(fault) = fault {
+                batch = Err(fault);
+            }
+        }
+
+        match batch.and_then(|batch| batch.commit(&mut self.stored)) {
+            Ok(changes) => {
+                self.hub.publish(changes);
+                answers.into_iter().for_each(|answer| answer(None));
+                Ok(())
+            }
+            Err(fault) => {
+                let reason = fault.to_string();
+                tracing::error!("cannot store a change: {reason}");
+                answers.into_iter().for_each(|answer| answer(Some(&reason)));
+                self.recover()
+            }
+        }
+    }
+
+    /// Goes back to what is stored. Runners connect again, and repeat what was not acknowledged.
+    fn recover(&mut self) -> anyhow::Result<()> {
+        let loaded = self.store.begin().and_then(|db| db.load(self.state.config.clone()));
+        (self.state, self.stored) = loaded.context("cannot reload the database")?;
+        self.hub.runners.hang_up_on_all();
+        thread::sleep(REST_AFTER_FAILURE);
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! Carries committed changes to the open streams. Nothing here outlives the process.
+
+mod output;
+mod processes;
+mod runners;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use shogun_proto::v1::{self, attach_response::Instruction};
+use tokio::sync::{broadcast, mpsc, watch};
+
+pub(crate) use self::{output::LiveOutput, processes::Processes, runners::RunnerLinks};
+use crate::{
+    changes::{Changes, Effect},
+    state::State,
+};
+
+/// The events of the latest commit. A reader that missed an earlier one reads the database, so a
+/// slow reader holds no memory here.
+#[derive(Clone, Default)]
+pub(crate) struct Head {
+    pub(crate) seq: u64,
+    pub(crate) events: Arc<[v1::Event]>,
+}
+
+/// What the watcher is to do.
+pub(crate) enum Errand {
+    Post(v1::OutgoingMail),
+    Purge(String),
+}
+
+pub(crate) struct Hub {
+    pub(crate) head: watch::Sender<Head>,
+    /// Marks each commit, any of which may have changed how an agent looks.
+    pub(crate) commits: watch::Sender<()>,
+    /// Each stop as it completes: its number, and whether the runners confirmed it.
+    pub(crate) stops: broadcast::Sender<(u64, bool)>,
+    pub(crate) output: LiveOutput,
+    pub(crate) processes: Processes,
+    pub(crate) runners: RunnerLinks,
+    watcher: Mutex<Option<mpsc::UnboundedSender<Errand>>>,
+}
+
+impl Hub {
+    pub(crate) fn new() -> Self {
+        Self {
+            head: watch::Sender::default(),
+            commits: watch::Sender::default(),
+            stops: broadcast::Sender::new(256),
+            output: LiveOutput::default(),
+            processes: Processes::default(),
+            runners: RunnerLinks::default(),
+            watcher: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn resume(&self, state: &State) {
+        self.head.send_replace(Head { seq: state.realm.last.event, ..Head::default() });
+        for (agent, turn) in state.turns() {
+            self.output.follow(&turn.view(agent));
+        }
+    }
+
+    /// Sends errands to the caller from now on, and no longer to an earlier watcher.
+    pub(crate) fn attach_watcher(&self) -> mpsc::UnboundedReceiver<Errand> {
+        let (sender, errands) = mpsc::unbounded_channel();
+        *lock(&self.watcher) = Some(sender);
+        errands
+    }
+
+    pub(crate) fn publish(&self, changes: Changes) {
+        let Changes { events, effects, final_output, .. } = changes;
+        // An ended turn's last output, then the new turns, then whatever makes them speak.
+        final_output.into_iter().for_each(|(turn, items)| self.output.add(turn, items));
+        events.iter().for_each(|event| self.output.observe(event));
+        effects.into_iter().for_each(|effect| self.act(effect));
+        if let Some(last) = events.last() {
+            self.head.send_replace(Head { seq: last.seq, events: events.into() });
+        }
+        self.commits.send_replace(());
+    }
+
+    fn act(&self, effect: Effect) {
+        match effect {
+            Effect::Post(mail) => self.send_errand(Errand::Post(mail)),
+            Effect::Purge(thread) => self.send_errand(Errand::Purge(thread.to_string())),
+            Effect::StartTurn { connection, start, .. } => {
+                self.runners.instruct(connection, Instruction::StartTurn(*start));
+            }
+            Effect::Instruct(connection, instruction) => {
+                self.runners.instruct(connection, *instruction)
+            }
+            Effect::Hangup(connection, why) => self.runners.hang_up(connection, why),
+            Effect::StopCompleted { seq, confirmed } => drop(self.stops.send((seq, confirmed))),
+        }
+    }
+
+    /// With no watcher attached the errand is dropped. It is stored, and the next one is given it.
+    fn send_errand(&self, errand: Errand) {
+        if let Some(watcher) = &*lock(&self.watcher) {
+            drop(watcher.send(errand));
+        }
+    }
+}
+
+/// No critical section in the hub can leave its data half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,181 @@
+//! The work in one unsettled thread: mail on its way, queues, assignments and waits.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use shogun_mail::Account;
+
+use super::Meter;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Order {
+    pub(crate) id: u64,
+    pub(crate) summary: String,
+    pub(crate) started_at: DateTime<Utc>,
+    /// The provider that the king named for all its turns.
+    pub(crate) provider: Option<String>,
+    /// Recorded mail that the watcher has yet to bring back, by id. Stored with the mail.
+    #[serde(skip)]
+    pub(crate) post: BTreeMap<u64, Letter>,
+    pub(crate) desks: BTreeMap<Account, Desk>,
+    pub(crate) meter: Meter,
+    pub(crate) pause: Option<Pause>,
+    /// How it will end unless a later answer mends it. `None` is well.
+    pub(crate) ending: Option<Ending>,
+    pub(crate) turns_without_progress: u64,
+    /// Those whose first report has counted as progress.
+    pub(crate) reporters: BTreeSet<Account>,
+    /// The king has heard back since last writing.
+    pub(crate) answered: bool,
+    /// The troubles that the king has been told of, so that each is told once.
+    pub(crate) told: BTreeSet<String>,
+    /// The latest final text that went to nobody, in case the order ends with nothing else.
+    pub(crate) last_words: Option<(Account, String)>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Pause {
+    pub(crate) reason: String,
+    /// Continuing renews the day's budget too.
+    pub(crate) by_daily_budget: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Ending {
+    Failed(String),
+    Stopped,
+}
+
+/// One agent's part in an order.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Desk {
+    /// Delivered mail. It stays here until the turn that read it has ended. Stored with the mail.
+    #[serde(skip)]
+    pub(crate) queue: VecDeque<Letter>,
+    /// The assignments that it has read, by giver. An unread one is a letter on its way down.
+    pub(crate) owes: BTreeMap<Account, Assignment>,
+    /// Waiting for reports needs no entry: open assignments imply it.
+    pub(crate) wait: Option<Wait>,
+    /// The head of the queue was handed to a turn that did not finish.
+    pub(crate) rerun: bool,
+    pub(crate) cut_offs: u8,
+    /// How often in a row it was woken from a wait that nobody would end.
+    pub(crate) vain_waits: u8,
+}
+
+/// Mail, without its body.
+#[derive(Clone, Debug)]
+pub(crate) struct Letter {
+    pub(crate) id: u64,
+    pub(crate) from: Account,
+    pub(crate) to: Account,
+    pub(crate) summary: String,
+    pub(crate) bytes: usize,
+    pub(crate) at: DateTime<Utc>,
+    /// It wakes its recipient even while reports are outstanding.
+    pub(crate) urgent: bool,
+    /// Its place in the order of delivery. Zero while it is in the post.
+    pub(crate) seq: u64,
+}
+
+impl Letter {
+    pub(crate) fn summary_of(body: &str) -> String {
+        shogun_text::headline(body, 120)
+    }
+
+    pub(crate) fn is_assignment(&self) -> bool {
+        self.from.commands(self.to)
+    }
+
+    /// From a subordinate, or a notice on one's behalf.
+    pub(crate) fn is_report(&self) -> bool {
+        self.from == Account::System || self.to.commands(self.from)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Assignment {
+    pub(crate) summary: String,
+    pub(crate) opened_at: DateTime<Utc>,
+    pub(crate) reported: Reported,
+}
+
+/// What the giver of a still open assignment has been sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Reported {
+    Nothing,
+    Progress,
+    /// Sent with every report in. Only courtesies, such as thanks, can have kept it open, so
+    /// closing words would repeat the result.
+    Result,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Wait {
+    /// Any mail ends it. Otherwise it is a wait for reports that has a time-out.
+    pub(crate) for_message: bool,
+    pub(crate) until: Option<DateTime<Utc>>,
+    /// Those written to in the turn that began it.
+    pub(crate) asked: BTreeSet<Account>,
+}
+
+impl Order {
+    pub(crate) fn desk(&mut self, agent: Account) -> &mut Desk {
+        self.desks.entry(agent).or_default()
+    }
+
+    /// An agent's mail that no turn has finished with, in the queue and then in the post.
+    pub(crate) fn mail_for(&self, agent: Account) -> impl Iterator<Item = &Letter> {
+        let queue = self.desks.get(&agent).into_iter().flat_map(|desk| &desk.queue);
+        queue.chain(self.post.values().filter(move |letter| letter.to == agent))
+    }
+
+    /// Those who hold an assignment from `giver`, read or not. One may be named twice.
+    pub(crate) fn assignees(&self, giver: Account) -> impl Iterator<Item = Account> {
+        let below = self.desks.iter().filter(move |(agent, _)| giver.commands(**agent));
+        let delivered = below.filter(move |(_, desk)| {
+            desk.owes.contains_key(&giver) || desk.queue.iter().any(|letter| letter.from == giver)
+        });
+        let posted = self.post.values().filter(move |l| l.from == giver && l.is_assignment());
+        delivered.map(|(agent, _)| *agent).chain(posted.map(|letter| letter.to))
+    }
+
+    pub(crate) fn has_assignees(&self, giver: Account) -> bool {
+        !matches!(giver, Account::Ashigaru(_)) && self.assignees(giver).next().is_some()
+    }
+
+    /// Whether `giver` has read the result of everything that it handed down.
+    pub(crate) fn has_heard_all(&self, giver: Account) -> bool {
+        let sent_result = |agent| {
+            let assignment = self.desks.get(&agent).and_then(|desk| desk.owes.get(&giver));
+            assignment.is_some_and(|assignment| assignment.reported == Reported::Result)
+        };
+        self.assignees(giver).all(sent_result) && !self.mail_for(giver).any(Letter::is_report)
+    }
+
+    /// Whether an agent's queue calls for a turn.
+    pub(crate) fn is_due(&self, agent: Account) -> bool {
+        let Some(desk) = self.desks.get(&agent).filter(|desk| !desk.queue.is_empty()) else {
+            return false;
+        };
+        desk.rerun
+            || desk.wait.as_ref().is_some_and(|wait| wait.for_message)
+            || desk.queue.iter().any(|letter| letter.urgent || letter.is_assignment())
+            || !(self.has_assignees(agent) || self.post.values().any(|letter| letter.to == agent))
+    }
+
+    pub(crate) fn due(&self) -> impl Iterator<Item = Account> {
+        self.desks.keys().copied().filter(|agent| self.is_due(*agent))
+    }
+
+    pub(crate) fn waits(&self) -> impl Iterator<Item = (Account, &Wait)> {
+        self.desks.iter().filter_map(|(agent, desk)| Some((*agent, desk.wait.as_ref()?)))
+    }
+
+    pub(crate) fn timers(&self) -> impl Iterator<Item = (Account, DateTime<Utc>)> {
+        self.waits().filter_map(|(agent, wait)| Some((agent, wait.until?)))
+    }
+}

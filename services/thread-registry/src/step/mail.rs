@@ -1,0 +1,256 @@
+//! Mail's two steps. A send is *recorded*, which fixes its name and order; it is *delivered* when
+//! the watcher brings its file back. Anyone else's file is delivered without the first step.
+
+use chrono::{DateTime, Utc};
+use shogun_mail::{Account, HandName, MAX_BODY_BYTES, MessageName, ThreadId, check_body};
+use shogun_proto::{
+    time::{from_wire, to_wire},
+    v1::{self, event::Kind},
+};
+
+use super::{Refusal, Step, next, notice};
+use crate::{
+    changes::{Effect, Write},
+    state::{Letter, Order},
+};
+
+/// Mail that has passed the checks.
+pub(crate) struct Draft {
+    pub(crate) from: Account,
+    pub(crate) to: Account,
+    pub(crate) title: String,
+    pub(crate) body: String,
+    pub(crate) urgent: bool,
+}
+
+/// The stored mail that has a file's recipient, sender and name.
+pub(crate) struct Known {
+    pub(crate) id: u64,
+    /// Its `seq` is zero if it has not been delivered.
+    pub(crate) message: v1::Message,
+}
+
+impl Step<'_> {
+    /// Records a message from the king. With no `thread` it starts one.
+    pub(crate) fn send_from_king(
+        &mut self,
+        thread: Option<ThreadId>,
+        request: &v1::SendMessageRequest,
+    ) -> Result<v1::SendMessageResponse, Refusal> {
+        thread.map(|thread| self.require_thread(thread)).transpose()?;
+        let body = shogun_text::normalize(&request.body);
+        check_body(&body)?;
+        let to = match request.to.as_str() {
+            "" => Account::Shogun,
+            name => self.state.army().agent(name)?,
+        };
+        let provider = Some(&request.provider).filter(|name| !name.is_empty());
+        if let Some(name) = provider {
+            self.state.config.check_provider(name).map_err(Refusal::Invalid)?;
+        }
+
+        let after_seq = self.state.realm.last.event;
+        let thread =
+            thread.unwrap_or_else(|| self.open_thread(Some(shogun_text::headline(&body, 60))));
+        let title = if request.title.trim().is_empty() { "king-message" } else { &request.title };
+        let draft = Draft { from: Account::King, to, title: title.into(), body, urgent: false };
+        let name = self.record(thread, draft);
+        self.state.realm.last_active = Some(thread);
+        let order = self.order(thread);
+        if provider.is_some() {
+            order.provider = provider.cloned();
+        }
+        Ok(v1::SendMessageResponse {
+            thread_id: thread.to_string(),
+            message_id: name.to_string(),
+            order_id: order.id,
+            after_seq,
+        })
+    }
+
+    pub(super) fn record(&mut self, thread: ThreadId, mut draft: Draft) -> MessageName {
+        draft.body = fitted(&draft.body);
+        let name = MessageName::new(thread, self.now.wall, &draft.title, &mut self.state.rng);
+        let (letter, message) = self.admit(&name, draft, self.now.wall);
+        self.changes.effects.push(Effect::Post(outgoing(&message)));
+        let (id, from, urgent) = (letter.id, letter.from, letter.urgent);
+        self.changes.writes.push(Write::Mail { id, message, urgent, pending: true });
+        if let Some(order) = self.state.orders.get_mut(&thread) {
+            order.post.insert(id, letter);
+        }
+        if from == Account::King {
+            self.remind_of_pause(thread);
+        }
+        name
+    }
+
+    /// Delivers a file, unless it was delivered before. The error is the reason to reject it.
+    pub(crate) fn accept(
+        &mut self,
+        file: &v1::IncomingMail,
+        known: Option<Known>,
+    ) -> Result<(), String> {
+        let at = from_wire(file.modified_at).unwrap_or(self.now.wall);
+        let body = shogun_text::normalize(&file.body);
+        let fault = match &known {
+            _ if !file.problem.is_empty() => Some(file.problem.as_str()),
+            Some(known) if known.message.body != body => {
+                Some("other mail with this name was sent before; give the file a new name")
+            }
+            _ => None,
+        };
+        let undelivered = known.as_ref().filter(|known| known.message.seq == 0);
+        if let Some(fault) = fault {
+            // Something replaced the file of a recorded send. The send still has to arrive.
+            self.changes
+                .effects
+                .extend(undelivered.map(|own| Effect::Post(outgoing(&own.message))));
+            return Err(fault.to_owned());
+        }
+
+        let name = file.name.parse::<MessageName>().map_err(|error| error.to_string())?;
+        match known {
+            Some(known) if known.message.seq == 0 => {
+                self.deliver_recorded(name.thread(), known, at)
+            }
+            Some(_) => {}
+            None => {
+                let draft =
+                    self.check_foreign(&name, file, body).map_err(|refusal| match refusal {
+                        Refusal::UnknownThread => format!("there is no thread {}", name.thread()),
+                        Refusal::Body(shogun_mail::BodyError::Empty) => "the file is empty".into(),
+                        other => other.to_string(),
+                    })?;
+                self.deliver_foreign(&name, draft, at);
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells a rejected file's sender, or the king if there is no such account.
+    pub(crate) fn report_rejection(&mut self, file: &v1::IncomingMail, reason: &str) {
+        let sender = self.state.army().agent(&file.from).unwrap_or(Account::King);
+        let named = HandName::read(&file.name).thread;
+        let thread = named.filter(|thread| self.state.threads.contains_key(thread));
+        let thread = thread.unwrap_or_else(|| self.last_active_thread());
+        self.notify(thread, sender, notice::rejected(file, reason));
+    }
+
+    fn check_foreign(
+        &self,
+        name: &MessageName,
+        file: &v1::IncomingMail,
+        body: String,
+    ) -> Result<Draft, Refusal> {
+        let from = self.state.army().account(&file.from)?;
+        let to = self.state.army().recipient(from, &file.to)?;
+        self.require_thread(name.thread())?;
+        check_body(&body)?;
+        let title = if file.title.trim().is_empty() { name.slug() } else { &file.title };
+        Ok(Draft { from, to, title: title.into(), body, urgent: from == Account::System })
+    }
+
+    fn deliver_recorded(&mut self, thread: ThreadId, known: Known, at: DateTime<Utc>) {
+        let Known { id, mut message } = known;
+        message.created_at = Some(to_wire(at));
+        let seq = self.announce(thread, id, message);
+        self.changes.writes.push(Write::Delivered { id, seq, at });
+        // Mail that was discarded on its way is no longer in the post.
+        let letter = self.state.orders.get_mut(&thread).and_then(|order| order.post.remove(&id));
+        match letter.filter(|letter| letter.to.is_agent()) {
+            Some(letter) => self.enqueue(thread, letter, seq),
+            None => self.changes.writes.push(Write::Handled { id }),
+        }
+    }
+
+    fn deliver_foreign(&mut self, name: &MessageName, draft: Draft, at: DateTime<Utc>) {
+        let thread = name.thread();
+        let (letter, mut message) = self.admit(name, draft, at);
+        let (id, from, urgent, pending) =
+            (letter.id, letter.from, letter.urgent, letter.to.is_agent());
+        message.seq = self.announce(thread, id, message.clone());
+        if pending {
+            self.enqueue(thread, letter, message.seq);
+        }
+        self.changes.writes.push(Write::Mail { id, message, urgent, pending });
+        self.state.realm.last_active = Some(thread);
+        if from == Account::King {
+            self.remind_of_pause(thread);
+        }
+    }
+
+    /// Numbers new mail and counts it towards its thread's order, which mail to an agent begins.
+    fn admit(
+        &mut self,
+        name: &MessageName,
+        draft: Draft,
+        at: DateTime<Utc>,
+    ) -> (Letter, v1::Message) {
+        let Draft { from, to, title, body, urgent } = draft;
+        let (thread, summary) = (name.thread(), Letter::summary_of(&body));
+        if to.is_agent() && !self.state.orders.contains_key(&thread) {
+            let id = next(&mut self.state.realm.last.order);
+            let (summary, started_at) = (summary.clone(), self.now.wall);
+            self.state.orders.insert(thread, Order { id, summary, started_at, ..Order::default() });
+            self.set_status(thread, v1::OrderStatus::Running, String::new());
+        }
+        let order = self.state.orders.get_mut(&thread);
+        let order_id = order.as_ref().map_or(0, |order| order.id);
+        match (order, from, to) {
+            (Some(order), Account::King, _) => {
+                (order.answered, order.ending, order.turns_without_progress) = (false, None, 0);
+            }
+            (Some(order), Account::Shogun, Account::King) => {
+                (order.answered, order.ending) = (true, None);
+            }
+            _ => {}
+        }
+
+        let id = next(&mut self.state.realm.last.letter);
+        let letter = Letter { id, from, to, summary, bytes: body.len(), at, urgent, seq: 0 };
+        let message = v1::Message {
+            id: name.to_string(),
+            thread_id: thread.to_string(),
+            from: from.into(),
+            to: to.into(),
+            // One line, so that it cannot pass for another header in a prompt.
+            title: shogun_text::headline(&shogun_text::normalize(&title), 200),
+            body,
+            created_at: Some(to_wire(at)),
+            order_id,
+            ..Default::default()
+        };
+        (letter, message)
+    }
+
+    fn announce(&mut self, thread: ThreadId, letter: u64, mut message: v1::Message) -> u64 {
+        let now = self.now.wall;
+        self.update_thread(thread, |thread| thread.updated_at = now);
+        message.seq = self.state.realm.last.event + 1;
+        self.emit_about(Some(thread), Some(letter), Kind::Message(message))
+    }
+
+    fn enqueue(&mut self, thread: ThreadId, letter: Letter, seq: u64) {
+        self.order(thread).desk(letter.to).queue.push_back(Letter { seq, ..letter });
+    }
+}
+
+fn outgoing(message: &v1::Message) -> v1::OutgoingMail {
+    v1::OutgoingMail {
+        name: message.id.clone(),
+        from: message.from.clone(),
+        to: message.to.clone(),
+        body: message.body.clone(),
+    }
+}
+
+/// Final text and notices that quote it have no sender to send them back to when too long.
+fn fitted(body: &str) -> String {
+    const MARK: &str = "\n\n[Cut here: a message holds at most 1 MiB.]";
+
+    let body = shogun_text::normalize(body);
+    if body.len() <= MAX_BODY_BYTES {
+        return body;
+    }
+    format!("{}{MARK}", shogun_text::head(&body, MAX_BODY_BYTES - MARK.len()))
+}

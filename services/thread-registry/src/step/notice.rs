@@ -1,0 +1,133 @@
+//! The words of every notice from `system`.
+
+use chrono::{DateTime, Utc};
+use shogun_mail::{Account, ThreadId};
+use shogun_proto::{time::iso, v1};
+
+use super::{Draft, Step};
+use crate::state::Parking;
+
+pub(super) struct Notice {
+    title: String,
+    body: String,
+    /// It should not wait for the other reports.
+    urgent: bool,
+}
+
+impl Step<'_> {
+    pub(super) fn notify(&mut self, thread: ThreadId, to: Account, notice: Notice) {
+        let Notice { title, body, urgent } = notice;
+        self.record(thread, Draft { from: Account::System, to, title, body, urgent });
+    }
+
+    /// Tells the king of a trouble, unless this order has told of it already.
+    pub(super) fn notify_king_once(&mut self, thread: ThreadId, trouble: String, notice: Notice) {
+        if self.order(thread).told.insert(trouble) {
+            self.notify(thread, Account::King, notice);
+        }
+    }
+}
+
+fn urgent(title: impl Into<String>, body: String) -> Notice {
+    Notice { title: title.into(), body, urgent: true }
+}
+
+fn routine(title: impl Into<String>, body: String) -> Notice {
+    Notice { title: title.into(), body, urgent: false }
+}
+
+fn quoting(agent: Account, words: &str) -> String {
+    if words.trim().is_empty() {
+        return String::new();
+    }
+    format!("\n\nThe last words of {agent}:\n\n{words}")
+}
+
+pub(super) fn rejected(file: &v1::IncomingMail, reason: &str) -> Notice {
+    let name = if file.title.is_empty() { &file.name } else { &file.title };
+    let body = format!(
+        "The file {name:?} from {:?} to {:?} was not delivered: {reason}.\n\
+         It is kept in the mailbox's rejected folder.",
+        file.from, file.to
+    );
+    urgent("mail rejected", body)
+}
+
+pub(super) fn not_sent(send: &v1::Send, reason: &str) -> Notice {
+    let body = format!("Your message to {:?} was not sent: {reason}.\n\n{}", send.to, send.body);
+    urgent("mail rejected", body)
+}
+
+pub(super) fn relayed(agent: Account, words: &str) -> Notice {
+    routine(format!("from {agent}"), format!("{agent} answers:\n\n{words}"))
+}
+
+pub(super) fn no_report(agent: Account, words: &str) -> Notice {
+    let body = format!("{agent} ended its assignment without a report.{}", quoting(agent, words));
+    routine(format!("{agent} finished"), body)
+}
+
+pub(super) fn nothing_to_add(agent: Account, words: &str) -> Notice {
+    let body = format!(
+        "{agent} has ended its assignment. Its last message stands as its report.{}",
+        quoting(agent, words)
+    );
+    routine(format!("{agent} finished"), body)
+}
+
+pub(super) fn failed(agent: Account, failure: &v1::Failure) -> Notice {
+    let body = format!("The turn of {agent} failed: {}\n\n{}", failure.message, failure.remedy);
+    urgent(format!("{agent} failed"), body.trim_end().to_owned())
+}
+
+/// `cause` completes "it was …".
+pub(super) fn called_off(agent: Account, cause: &str) -> Notice {
+    urgent(
+        format!("{agent} stopped"),
+        format!("{agent} did not finish its assignment: it was {cause}."),
+    )
+}
+
+pub(super) fn stopped(turns: usize, discarded: usize) -> Notice {
+    let body = format!(
+        "Stopped. Turns cancelled: {turns}. Messages left unread: {discarded}; they stay in history."
+    );
+    routine("stopped", body)
+}
+
+pub(super) fn timed_out(outstanding: &[Account]) -> Notice {
+    let names: Vec<_> = outstanding.iter().map(Account::to_string).collect();
+    let body = match names.as_slice() {
+        [] => "Your wait timed out with no new mail.".to_owned(),
+        _ => format!("Your wait timed out. Still at work: {}.", names.join(", ")),
+    };
+    urgent("wait timed out", body)
+}
+
+pub(super) fn vain_wait() -> Notice {
+    let body = "Nobody is going to write to you: every agent in this thread is waiting or done. \
+                Do not wait again. Finish with what you have, and report it.";
+    urgent("nobody will answer", body.to_owned())
+}
+
+pub(super) fn paused(thread: ThreadId, reason: &str) -> Notice {
+    let body = format!(
+        "This thread is paused: {reason}. Its mail is kept.\n\n\
+         To go on, press Continue or run `shogun continue {thread}`."
+    );
+    routine("paused", body)
+}
+
+pub(super) fn limit_reason(provider: &str, until: DateTime<Utc>) -> String {
+    format!("{provider} is over its usage limit until {}", iso(until))
+}
+
+pub(super) fn limited(provider: &str, parking: &Parking, plan: &str) -> Notice {
+    let reason = limit_reason(provider, parking.until);
+    routine("usage limit", format!("{reason}. {plan}\n\n{}", parking.message))
+}
+
+pub(super) fn unanswered(last_words: Option<&(Account, String)>) -> Notice {
+    let quote = last_words.map(|(agent, words)| quoting(*agent, words)).unwrap_or_default();
+    routine("order ended", format!("The work in this thread has ended with no report.{quote}"))
+}

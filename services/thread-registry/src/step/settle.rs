@@ -1,0 +1,154 @@
+//! Sees to it that an order in which nothing moves either ends or says why it does not.
+
+use shogun_mail::{Account, ThreadId};
+use shogun_proto::{
+    time::to_wire,
+    v1::{self, FailureKind, OrderStatus, event::Kind},
+};
+
+use super::{Step, notice};
+use crate::{
+    changes::Write,
+    state::{Ending, Order, State},
+};
+
+const MAX_VAIN_WAITS: u8 = 3;
+
+enum Standing {
+    Lasts(OrderStatus, String),
+    /// Every agent in it waits for another.
+    Deadlocked {
+        lowest: Account,
+    },
+    Settled,
+}
+
+impl Step<'_> {
+    pub(super) fn end_timed_waits(&mut self) {
+        let mut ended = Vec::new();
+        for (thread, order) in &self.state.orders {
+            let passed = order.timers().filter(|(_, until)| *until <= self.now.wall);
+            ended.extend(passed.map(|(agent, _)| (*thread, agent)));
+        }
+        for (thread, agent) in ended {
+            let order = self.order(thread);
+            let is_woken_anyway = order.is_due(agent);
+            let mut outstanding: Vec<_> = order.assignees(agent).collect();
+            outstanding.sort_unstable();
+            outstanding.dedup();
+            if let Some(wait) = &mut order.desk(agent).wait {
+                wait.until = None;
+            }
+            if !is_woken_anyway {
+                self.notify(thread, agent, notice::timed_out(&outstanding));
+            }
+        }
+    }
+
+    pub(super) fn review_orders(&mut self) {
+        for thread in self.state.orders.keys().copied().collect::<Vec<_>>() {
+            match standing(self.state, thread) {
+                Standing::Lasts(status, reason) => self.set_status(thread, status, reason),
+                Standing::Deadlocked { lowest } => self.break_deadlock(thread, lowest),
+                Standing::Settled => self.settle(thread),
+            }
+        }
+    }
+
+    fn break_deadlock(&mut self, thread: ThreadId, agent: Account) {
+        let desk = self.order(thread).desk(agent);
+        if desk.vain_waits < MAX_VAIN_WAITS {
+            desk.vain_waits += 1;
+            return self.notify(thread, agent, notice::vain_wait());
+        }
+        let failure = v1::Failure {
+            kind: FailureKind::Stall.into(),
+            message: "it kept waiting for mail that nobody was going to send".into(),
+            ..Default::default()
+        };
+        self.fail_upward(thread, agent, &failure);
+    }
+
+    fn settle(&mut self, thread: ThreadId) {
+        let order = self.order(thread);
+        if !order.answered {
+            let notice = notice::unanswered(order.last_words.as_ref());
+            return self.notify_giver(thread, Account::King, notice);
+        }
+        let (status, reason) = match order.ending.take() {
+            None => (OrderStatus::Done, String::new()),
+            Some(Ending::Failed(reason)) => (OrderStatus::Failed, reason),
+            Some(Ending::Stopped) => (OrderStatus::Stopped, String::new()),
+        };
+        self.close_order(thread, status, reason);
+    }
+
+    pub(super) fn close_order(&mut self, thread: ThreadId, status: OrderStatus, reason: String) {
+        if let Some(order) = self.state.orders.remove(&thread) {
+            let ended_at = Some(to_wire(self.now.wall));
+            self.publish_order(
+                thread,
+                v1::Order { ended_at, ..view(thread, &order, status, reason) },
+            );
+        }
+    }
+
+    pub(super) fn set_status(&mut self, thread: ThreadId, status: OrderStatus, reason: String) {
+        if self.state.threads[&thread].status != status {
+            self.publish_order(thread, view(thread, &self.state.orders[&thread], status, reason));
+        }
+    }
+
+    fn publish_order(&mut self, thread: ThreadId, order: v1::Order) {
+        self.update_thread(thread, |thread| thread.status = order.status());
+        self.changes.writes.push(Write::Order(order.clone()));
+        self.emit(Some(thread), Kind::Order(order));
+    }
+}
+
+fn standing(state: &State, thread: ThreadId) -> Standing {
+    let order = &state.orders[&thread];
+    let running = Standing::Lasts(OrderStatus::Running, String::new());
+    // So a status that needs the king is published after the mail that explains it.
+    if !order.post.is_empty() || state.turns_in(thread).next().is_some() {
+        return running;
+    }
+    if order.due().next().is_some() {
+        let limits: Option<Vec<_>> = order.due().map(|a| state.blocking_limit(order, a)).collect();
+        let soonest = limits.into_iter().flatten().min_by_key(|(_, parking)| parking.until);
+        return match (&order.pause, soonest) {
+            (Some(pause), _) => Standing::Lasts(OrderStatus::Paused, pause.reason.clone()),
+            (None, Some((provider, parking))) => {
+                Standing::Lasts(OrderStatus::Limited, notice::limit_reason(provider, parking.until))
+            }
+            (None, None) => running,
+        };
+    }
+    let mut waits = order.waits();
+    if let Some((agent, _)) =
+        waits.find(|(_, w)| w.for_message && w.asked.iter().eq([&Account::King]))
+    {
+        return Standing::Lasts(
+            OrderStatus::Asking,
+            format!("{agent} waits for the king's answer"),
+        );
+    }
+    if order.timers().next().is_some() {
+        return running;
+    }
+    let lowest = order.waits().map(|(agent, _)| agent).max();
+    lowest.map_or(Standing::Settled, |lowest| Standing::Deadlocked { lowest })
+}
+
+fn view(thread: ThreadId, order: &Order, status: OrderStatus, reason: String) -> v1::Order {
+    v1::Order {
+        id: order.id,
+        thread_id: thread.to_string(),
+        status: status.into(),
+        reason,
+        summary: order.summary.clone(),
+        started_at: Some(to_wire(order.started_at)),
+        ended_at: None,
+        usage: Some(order.meter.total),
+    }
+}

@@ -1,0 +1,135 @@
+//! Reads history on connections of its own, so that a long search never holds up a commit.
+
+use std::path::Path;
+
+use rusqlite::{Connection, Params, Row, params};
+use shogun_proto::v1::{self, event::Kind};
+
+use super::{
+    Result, connect,
+    rows::{AFTER_MESSAGE, first, int, message, number, proto, select_message},
+};
+
+/// A page ends early past this size, so that it fits in a gRPC message.
+const MAX_PAGE_BYTES: usize = 8 << 20;
+
+pub(crate) struct History(Connection);
+
+pub(crate) struct Page<T> {
+    pub(crate) items: Vec<T>,
+    pub(crate) more: bool,
+}
+
+pub(crate) struct MessageQuery {
+    pub(crate) thread_id: String,
+    pub(crate) before_seq: u64,
+    /// Empty means any.
+    pub(crate) account: String,
+    pub(crate) limit: usize,
+}
+
+impl History {
+    pub(crate) fn open(file: &Path) -> Result<Self> {
+        let db = connect(file)?;
+        db.pragma_update(None, "query_only", true)?;
+        Ok(Self(db))
+    }
+
+    pub(crate) fn events(&self, after_seq: u64, limit: usize) -> Result<Page<v1::Event>> {
+        let sql = select_message!(
+            ", e.event FROM events e LEFT JOIN messages m ON m.id = e.message_id
+             WHERE e.seq > ?1 ORDER BY e.seq"
+        );
+        self.page(sql, [int(after_seq)], limit, |row| {
+            let mut event: v1::Event = proto(row, AFTER_MESSAGE)?;
+            if event.kind.is_none() {
+                event.kind = Some(Kind::Message(message(row)?));
+            }
+            Ok(event)
+        })
+    }
+
+    pub(crate) fn messages(&self, query: &MessageQuery) -> Result<Page<v1::Message>> {
+        let sql = select_message!(
+            " FROM messages m WHERE thread_id = ?1 AND seq > 0 AND seq < ?2
+             AND (?3 = '' OR sender = ?3 OR recipient = ?3) ORDER BY seq DESC"
+        );
+        let values = params![query.thread_id, int(query.before_seq), query.account];
+        self.page(sql, values, query.limit, message)
+    }
+
+    pub(crate) fn seq_of(&self, thread_id: &str, message_id: &str) -> Result<Option<u64>> {
+        let sql = "SELECT seq FROM messages WHERE name = ?1 AND +thread_id = ?2 AND seq > 0";
+        first(&self.0, sql, [message_id, thread_id], |row| number(row, 0))
+    }
+
+    /// A scan, newest first: a word index would miss short words inside Japanese text.
+    pub(crate) fn search(
+        &self,
+        text: &str,
+        before_seq: u64,
+        limit: usize,
+    ) -> Result<Page<v1::Message>> {
+        let escaped = text.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
+        let sql = select_message!(
+            r" FROM events e CROSS JOIN messages m WHERE m.id = e.message_id AND e.seq < ?2
+              AND (m.title LIKE ?1 ESCAPE '\' OR m.body LIKE ?1 ESCAPE '\') ORDER BY e.seq DESC"
+        );
+        self.page(sql, params![format!("%{escaped}%"), int(before_seq)], limit, message)
+    }
+
+    pub(crate) fn orders(&self, thread_id: &str, limit: usize) -> Result<Page<v1::Order>> {
+        let sql = "SELECT record FROM orders WHERE thread_id = ?1 ORDER BY id DESC";
+        self.page(sql, [thread_id], limit, |row| proto(row, 0))
+    }
+
+    pub(crate) fn turns(
+        &self,
+        filter: &v1::ListTurnsRequest,
+        limit: usize,
+    ) -> Result<Page<v1::Turn>> {
+        let before = if filter.before_id == 0 { u64::MAX } else { filter.before_id };
+        // Separate statements, so that the last two can use the index.
+        let sql = match (filter.thread_id.as_str(), filter.order_id) {
+            ("", 0) => {
+                "SELECT record FROM turns WHERE id < ?1 AND ?2 IN ('', agent_id)
+                 AND ?3 = 0 AND ?4 = '' ORDER BY id DESC"
+            }
+            ("", _) => {
+                "SELECT record FROM turns WHERE id < ?1 AND ?2 IN ('', agent_id) AND order_id = ?3
+                 AND thread_id = (SELECT thread_id FROM orders WHERE id = ?3) AND ?4 = '' ORDER BY id DESC"
+            }
+            _ => {
+                "SELECT record FROM turns WHERE id < ?1 AND ?2 IN ('', agent_id)
+                 AND ?3 IN (0, order_id) AND thread_id = ?4 ORDER BY id DESC"
+            }
+        };
+        let values = params![int(before), filter.agent_id, int(filter.order_id), filter.thread_id];
+        self.page(sql, values, limit, |row| proto(row, 0))
+    }
+
+    pub(crate) fn turn(&self, id: u64) -> Result<Option<(v1::Turn, Vec<v1::OutputItem>)>> {
+        first(&self.0, "SELECT record, output FROM turns WHERE id = ?1", [int(id)], |row| {
+            Ok((proto(row, 0)?, proto::<v1::TurnOutput>(row, 1)?.items))
+        })
+    }
+
+    fn page<T: prost::Message>(
+        &self,
+        sql: &str,
+        values: impl Params,
+        limit: usize,
+        read: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Page<T>> {
+        let (mut items, mut bytes) = (Vec::new(), 0);
+        for item in self.0.prepare_cached(sql)?.query_and_then(values, read)? {
+            let item = item?;
+            if items.len() >= limit || bytes >= MAX_PAGE_BYTES {
+                return Ok(Page { items, more: true });
+            }
+            bytes += item.encoded_len();
+            items.push(item);
+        }
+        Ok(Page { items, more: false })
+    }
+}

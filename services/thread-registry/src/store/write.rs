@@ -1,0 +1,161 @@
+//! Stores what steps decide.
+
+use prost::Message as _;
+use rusqlite::params;
+use shogun_mail::ThreadId;
+use shogun_proto::{time::from_wire, v1};
+
+use super::{
+    Result, Transaction,
+    rows::{first, int, proto, run},
+};
+use crate::{changes::Write, state::Thread};
+
+impl Transaction<'_> {
+    /// `events` are those that a [`Write::Event`] can refer to.
+    pub(crate) fn write(&self, write: Write, events: &[v1::Event]) -> Result<()> {
+        let db = &self.0;
+        match write {
+            Write::Mail { id, message, urgent, pending } => {
+                self.insert_message(id, &message)?;
+                if pending {
+                    run(db, "INSERT INTO pending_mail VALUES (?1, ?2)", params![int(id), urgent])?;
+                }
+                Ok(())
+            }
+            Write::Delivered { id, seq, at } => run(
+                db,
+                "UPDATE messages SET seq = ?2, created_at = ?3 WHERE id = ?1",
+                [int(id), int(seq), at.timestamp_millis()],
+            ),
+            Write::Handled { id } => {
+                run(db, "DELETE FROM pending_mail WHERE message_id = ?1", [int(id)])
+            }
+            Write::Discarded { id } => {
+                run(db, "UPDATE messages SET discarded = 1 WHERE id = ?1", [int(id)])
+            }
+            Write::Event { index, thread, letter } => {
+                self.insert_event(&events[index], thread, letter)
+            }
+            Write::Turn { turn, output } => self.put_turn(&turn, output),
+            Write::Order(order) => self.put_order(&order),
+            Write::LateUsage { order, usage } => self.add_usage(order, usage),
+            Write::Session { thread, agent, session } => run(
+                db,
+                "INSERT INTO sessions VALUES (?1, ?2, ?3)
+                 ON CONFLICT (thread_id, agent_id) DO UPDATE SET record = excluded.record",
+                params![thread.to_string(), agent.to_string(), session.encode_to_vec()],
+            ),
+            Write::DeleteThread(thread) => self.delete_thread(thread),
+        }
+    }
+
+    pub(crate) fn put_thread(&self, id: ThreadId, thread: &Thread) -> Result<()> {
+        run(
+            &self.0,
+            "INSERT INTO threads VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+             ON CONFLICT (id) DO UPDATE SET title = excluded.title, updated_at = excluded.updated_at,
+                 status = excluded.status, usage = excluded.usage",
+            params![
+                id.to_string(),
+                int(thread.position),
+                thread.title,
+                thread.created_at.timestamp_millis(),
+                thread.updated_at.timestamp_millis(),
+                i32::from(thread.status),
+                thread.usage.encode_to_vec(),
+            ],
+        )
+    }
+
+    pub(crate) fn forget_purge(&self, thread: &str) -> Result<()> {
+        run(&self.0, "DELETE FROM purges WHERE thread_id = ?1", [thread])
+    }
+
+    fn insert_message(&self, id: u64, message: &v1::Message) -> Result<()> {
+        run(
+            &self.0,
+            "INSERT INTO messages VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0, ?9, ?10)",
+            params![
+                int(id),
+                message.thread_id,
+                int(message.seq),
+                message.id,
+                message.from,
+                message.to,
+                int(message.order_id),
+                from_wire(message.created_at).unwrap_or_default().timestamp_millis(),
+                message.title,
+                message.body,
+            ],
+        )
+    }
+
+    fn insert_event(
+        &self,
+        event: &v1::Event,
+        thread: Option<ThreadId>,
+        letter: Option<u64>,
+    ) -> Result<()> {
+        let encoded = match letter {
+            Some(_) => v1::Event { seq: event.seq, at: event.at, kind: None }.encode_to_vec(),
+            None => event.encode_to_vec(),
+        };
+        run(
+            &self.0,
+            "INSERT INTO events VALUES (?1, ?2, ?3, ?4)",
+            params![int(event.seq), thread.map(|id| id.to_string()), letter.map(int), encoded],
+        )
+    }
+
+    fn put_turn(&self, turn: &v1::Turn, items: Vec<v1::OutputItem>) -> Result<()> {
+        run(
+            &self.0,
+            "INSERT INTO turns VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+             ON CONFLICT (id) DO UPDATE SET record = excluded.record, output = excluded.output",
+            params![
+                int(turn.id),
+                turn.thread_id,
+                int(turn.order_id),
+                turn.agent_id,
+                turn.encode_to_vec(),
+                v1::TurnOutput { items, ..Default::default() }.encode_to_vec(),
+            ],
+        )
+    }
+
+    fn put_order(&self, order: &v1::Order) -> Result<()> {
+        run(
+            &self.0,
+            "INSERT INTO orders VALUES (?1, ?2, ?3)
+             ON CONFLICT (id) DO UPDATE SET record = excluded.record",
+            params![int(order.id), order.thread_id, order.encode_to_vec()],
+        )
+    }
+
+    fn add_usage(&self, order: u64, usage: v1::Usage) -> Result<()> {
+        let sql = "SELECT record FROM orders WHERE id = ?1";
+        let Some(mut order) = first(&self.0, sql, [int(order)], |row| proto::<v1::Order>(row, 0))?
+        else {
+            return Ok(());
+        };
+        *order.usage.get_or_insert_default() += usage;
+        self.put_order(&order)
+    }
+
+    fn delete_thread(&self, thread: ThreadId) -> Result<()> {
+        [
+            "DELETE FROM pending_mail WHERE message_id IN (SELECT id FROM messages WHERE thread_id = ?1)",
+            "DELETE FROM messages WHERE thread_id = ?1",
+            "DELETE FROM events WHERE thread_id = ?1",
+            "DELETE FROM orders WHERE thread_id = ?1",
+            "DELETE FROM turns WHERE thread_id = ?1",
+            "DELETE FROM sessions WHERE thread_id = ?1",
+            "DELETE FROM receipts WHERE thread_id = ?1",
+            "DELETE FROM threads WHERE id = ?1",
+            "INSERT INTO purges VALUES (?1)",
+        ]
+        .into_iter()
+        .try_for_each(|sql| run(&self.0, sql, [thread.to_string()]))
+    }
+}
