@@ -1,0 +1,39 @@
+import { QueryClient } from "@tanstack/react-query";
+import createClient from "openapi-fetch";
+import type { paths } from "./schema";
+
+/** Always the page's own origin: nothing in a URL or in storage can point it elsewhere. */
+export const api = createClient<paths>();
+
+/** The gateway answered, and refused. */
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The body of a successful answer. Any other answer is thrown as an `ApiError`. */
+export async function answer<Body>(
+  request: Promise<{ data?: Body; error?: unknown; response: Response }>,
+): Promise<Body> {
+  const { data, error, response } = await request;
+  if (data !== undefined) return data;
+  const explained = typeof error === "object" && error !== null && "error" in error;
+  throw new ApiError(response.status, explained ? String(error.error) : `HTTP ${response.status}`);
+}
+
+export const queryClient = new QueryClient({
+  defaultOptions: {
+    // The event feed says what is stale. Loopback works without a network, hence "always".
+    queries: {
+      staleTime: Infinity,
+      networkMode: "always",
+      retry: (failures, error) =>
+        failures < 2 && !(error instanceof ApiError && error.status < 500),
+    },
+    mutations: { networkMode: "always" },
+  },
+});

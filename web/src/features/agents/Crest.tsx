@@ -1,0 +1,9 @@
+import css from "./agents.module.css";
+
+const GLYPHS: Record<string, string> = { king: "王", shogun: "将", karou: "老", system: "報" };
+
+/** An account's mark: its character, or an ashigaru's number. A name always goes with it. */
+export function Crest({ account, seal = account === "king" }: { account: string; seal?: boolean }) {
+  const glyph = GLYPHS[account] ?? account.replace(/\D/g, "");
+  return <span className={css.crest} data-seal={seal} data-glyph={glyph} aria-hidden lang="ja" />;
+}

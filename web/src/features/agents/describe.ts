@@ -1,0 +1,45 @@
+import type { Agent } from "@/api/types";
+import { useFormat } from "@/i18n/format";
+import { useAgentWords } from "./words";
+
+const isAshigaru = (account: string | undefined) => account?.startsWith("ashigaru") ?? false;
+
+/** One line on what holds an agent up, or else on what it was told to do. */
+export function useSituation(agent: Agent): string {
+  const words = useAgentWords();
+  const format = useFormat();
+  switch (agent.state) {
+    case "offline":
+      return words.noRunner;
+    case "failed":
+      return agent.detail ?? "";
+    case "limited":
+      return agent.limitedUntil
+        ? words.resets(format.moment(agent.limitedUntil))
+        : (agent.detail ?? "");
+    case "waiting":
+      if (agent.waitingOn.length > 0) {
+        // "Ashigaru 1, 2, 3": the rank is said once.
+        const names = agent.waitingOn.map((account, at, all) =>
+          isAshigaru(account) && isAshigaru(all[at - 1])
+            ? account.replace("ashigaru", "")
+            : words.name(account),
+        );
+        return words.waitsOn(names);
+      }
+  }
+  return assignmentOf(agent);
+}
+
+/** The open assignment in the thread where the agent is active, else its oldest. */
+export function assignmentOf({ assignments, activeThreadId }: Agent): string {
+  const current = assignments.find(({ threadId }) => threadId === activeThreadId);
+  return (current ?? assignments[0])?.summary ?? "";
+}
+
+/** Names a provider with its model. `drill` always says that it has none. */
+export function useProviderName() {
+  const words = useAgentWords();
+  return ({ provider, model }: Pick<Agent, "provider" | "model">) =>
+    provider === "drill" ? `drill (${words.noModel})` : [provider, model].filter(Boolean).join(" ");
+}

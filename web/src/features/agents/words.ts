@@ -1,0 +1,55 @@
+import { defineWords } from "@/i18n/words";
+
+const namer = (names: Record<string, string>, ashigaru: string) => (account: string) =>
+  names[account] ?? account.replace(/^ashigaru/, ashigaru);
+
+export const useAgentWords = defineWords({
+  en: {
+    name: namer({ king: "You", shogun: "Shogun", karou: "Karou", system: "System" }, "Ashigaru "),
+    states: {
+      idle: "Idle",
+      busy: "Working",
+      waiting: "Waiting",
+      limited: "Limited",
+      failed: "Failed",
+      offline: "Offline",
+    },
+    outcomes: {
+      running: "Running",
+      completed: "Completed",
+      failed: "Failed",
+      cancelled: "Stopped",
+      cut_off: "Cut off",
+      limited: "Limited",
+    },
+    waitsOn: (names: string[]) => `Waits on ${names.join(", ")}`,
+    resets: (time: string) => `Resets ${time}`,
+    queued: (count: number) => `${count} queued`,
+    noRunner: "No runner holds it",
+    noModel: "no model",
+  },
+  ja: {
+    name: namer({ king: "王", shogun: "将軍", karou: "家老", system: "システム" }, "足軽"),
+    states: {
+      idle: "待機",
+      busy: "作業中",
+      waiting: "返答待ち",
+      limited: "制限中",
+      failed: "失敗",
+      offline: "不在",
+    },
+    outcomes: {
+      running: "実行中",
+      completed: "完了",
+      failed: "失敗",
+      cancelled: "停止",
+      cut_off: "中断",
+      limited: "制限",
+    },
+    waitsOn: (names) => `${names.join("、")} を待っています`,
+    resets: (time) => `${time} に解除`,
+    queued: (count) => `未処理 ${count} 件`,
+    noRunner: "担当するランナーがありません",
+    noModel: "モデルなし",
+  },
+});

@@ -1,0 +1,41 @@
+import { useQuery } from "@tanstack/react-query";
+import { useEffect } from "react";
+import { useParams } from "wouter";
+import { api } from "@/api/client";
+import { threadsQuery } from "@/api/queries";
+import { Conversation } from "@/features/conversation/Conversation";
+import { Welcome } from "@/features/welcome/Welcome";
+import { Pending, Placeholder } from "@/ui/Placeholder";
+import { Room } from "./Room";
+import { useWords } from "./words";
+
+export function NewThreadPage() {
+  return (
+    <Room>
+      <Welcome />
+    </Room>
+  );
+}
+
+export function ThreadPage() {
+  const words = useWords();
+  const params = useParams<{ id: string }>();
+  const threads = useQuery(threadsQuery);
+  const thread = threads.data?.find(({ id }) => id === params.id);
+
+  // Hand-named files go to the thread that the king last had open.
+  const id = thread?.id;
+  useEffect(() => {
+    if (id) api.POST("/api/threads/{id}/select", { params: { path: { id } } }).catch(console.warn);
+  }, [id]);
+
+  if (!thread) {
+    const known = threads.isSuccess && !threads.isFetching;
+    return known ? <Placeholder>{words.noThread}</Placeholder> : <Pending query={threads} />;
+  }
+  return (
+    <Room threadId={thread.id}>
+      <Conversation thread={thread} />
+    </Room>
+  );
+}

@@ -1,0 +1,46 @@
+import { CircleStop, Download, Ellipsis, Pencil, Trash2 } from "lucide-react";
+import { useState } from "react";
+import type { Thread } from "@/api/types";
+import { StopReport } from "@/features/stop/StopReport";
+import { useStop } from "@/features/stop/useStop";
+import { UsageLine } from "@/features/usage/UsageLine";
+import { IconButton } from "@/ui/Button";
+import { Menu, MenuItem } from "@/ui/Menu";
+import { DeleteDialog, RenameDialog } from "./dialogs";
+import { StatusBadge } from "./StatusBadge";
+import css from "./threads.module.css";
+import { useThreadWords } from "./words";
+
+function download(thread: Thread) {
+  const link = document.createElement("a");
+  link.href = `/api/threads/${thread.id}/export`;
+  link.download = "";
+  link.click();
+}
+
+export function ThreadHeader({ thread }: { thread: Thread }) {
+  const words = useThreadWords();
+  const stop = useStop({ threadId: thread.id });
+  const [dialog, setDialog] = useState<"rename" | "delete">();
+  const close = () => setDialog(undefined);
+  return (
+    <header className={css.header}>
+      <h1 className="truncate" title={thread.title}>
+        {thread.title || words.untitled}
+      </h1>
+      <p>
+        {thread.status && <StatusBadge status={thread.status} />}
+        <UsageLine usage={thread.usage} />
+      </p>
+      <Menu trigger={<IconButton icon={Ellipsis} label={words.actions} />}>
+        <MenuItem icon={Pencil} label={words.rename} onClick={() => setDialog("rename")} />
+        <MenuItem icon={Download} label={words.export} onClick={() => download(thread)} />
+        <MenuItem icon={CircleStop} label={words.stop} onClick={() => stop.mutate()} />
+        <MenuItem icon={Trash2} label={words.delete} onClick={() => setDialog("delete")} />
+      </Menu>
+      {dialog === "rename" && <RenameDialog thread={thread} onClose={close} />}
+      {dialog === "delete" && <DeleteDialog thread={thread} onClose={close} />}
+      <StopReport stop={stop} />
+    </header>
+  );
+}

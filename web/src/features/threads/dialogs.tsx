@@ -1,0 +1,84 @@
+import { useMutation } from "@tanstack/react-query";
+import { useRef, useState } from "react";
+import { useLocation } from "wouter";
+import { answer, api } from "@/api/client";
+import type { Thread } from "@/api/types";
+import { saveDraft } from "@/features/composer/drafts";
+import { Button } from "@/ui/Button";
+import { Dialog, DialogActions } from "@/ui/Dialog";
+import { Problem } from "@/ui/Placeholder";
+import { useEnter } from "@/ui/useEnter";
+import { useControlWords } from "@/ui/words";
+import { useThreadWords } from "./words";
+
+interface Props {
+  thread: Thread;
+  onClose: () => void;
+}
+
+export function RenameDialog({ thread: { id, title: current }, onClose }: Props) {
+  const words = useThreadWords();
+  const { cancel } = useControlWords();
+  const field = useRef<HTMLInputElement>(null);
+  const [text, setText] = useState(current);
+  const title = text.trim();
+  const rename = useMutation({
+    mutationFn: () =>
+      answer(api.PATCH("/api/threads/{id}", { params: { path: { id } }, body: { title } })),
+    onSuccess: onClose,
+  });
+  const submit = () => {
+    if (title) rename.mutate();
+  };
+  return (
+    <Dialog title={words.rename} initialFocus={field} onClose={onClose}>
+      <div>
+        <input
+          ref={field}
+          aria-label={words.title}
+          value={text}
+          onChange={(event) => setText(event.target.value)}
+          onFocus={(event) => event.target.select()}
+          {...useEnter(submit)}
+        />
+        <Problem error={rename.error} />
+        <DialogActions>
+          <Button onClick={onClose}>{cancel}</Button>
+          <Button kind="primary" disabled={!title} onClick={submit}>
+            {words.rename}
+          </Button>
+        </DialogActions>
+      </div>
+    </Dialog>
+  );
+}
+
+export function DeleteDialog({ thread: { id, title }, onClose }: Props) {
+  const words = useThreadWords();
+  const { cancel } = useControlWords();
+  const [, navigate] = useLocation();
+  const safeChoice = useRef<HTMLButtonElement>(null);
+  const remove = useMutation({
+    mutationFn: () => answer(api.DELETE("/api/threads/{id}", { params: { path: { id } } })),
+    onSuccess: () => {
+      saveDraft({ threadId: id, to: "shogun" }, "");
+      navigate("/", { replace: true });
+    },
+  });
+  return (
+    <Dialog title={words.deleteTitle} initialFocus={safeChoice} onClose={onClose}>
+      <div>
+        <p>{words.deleteWarning(title)}</p>
+        <Problem error={remove.error} />
+        <DialogActions>
+          <Button ref={safeChoice} onClick={onClose}>
+            {cancel}
+          </Button>
+          <Button kind="danger" disabled={remove.isPending} onClick={() => remove.mutate()}>
+            {words.delete}
+          </Button>
+        </DialogActions>
+      </div>
+    </Dialog>
+  );
+}

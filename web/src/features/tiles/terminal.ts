@@ -1,0 +1,20 @@
+// eslint-disable-next-line no-control-regex -- Escape sequences are what this is for.
+const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))/g;
+
+/** A command's output as a terminal would leave it: no colour codes, and each redrawn line once. */
+export function plainOutput(text: string): string {
+  return text
+    .replace(ESCAPES, "")
+    .trimEnd()
+    .split("\n")
+    .map((line) => line.split("\r").findLast((drawn) => drawn !== "") ?? "")
+    .join("\n");
+}
+
+const GLIMPSE_LINES = 10;
+const GLIMPSE_LENGTH = 1_200;
+
+/** The end of a text: as much as a tile could show. */
+export function glimpse(text: string): string {
+  return plainOutput(text.slice(-GLIMPSE_LENGTH)).split("\n").slice(-GLIMPSE_LINES).join("\n");
+}

@@ -1,0 +1,48 @@
+import { defineWords } from "@/i18n/words";
+
+export const useWords = defineWords({
+  en: {
+    choose: (shown: number, all: number) => `Showing ${shown} of ${all}`,
+    expand: (name: string) => `Expand ${name}`,
+    write: (name: string) => `Write to ${name}`,
+    noTurn: "No turn in this thread yet",
+    noOutput: "No output",
+    elsewhere: (title: string) => `in “${title}”`,
+    turns: "Turns in this thread",
+    earlier: "Earlier turns",
+    output: "Output",
+    allThreads: "All threads:",
+    exit: (code: number) => `exit ${code}`,
+    failed: "failed",
+    kinds: {
+      text: "Text",
+      reasoning: "Reasoning",
+      command: "Command",
+      file_change: "File changed",
+      tool: "Tool",
+      notice: "Notice",
+    },
+  },
+  ja: {
+    choose: (shown, all) => `${all} 名中 ${shown} 名を表示`,
+    expand: (name) => `${name}を拡大`,
+    write: (name) => `${name}に直接指示`,
+    noTurn: "このスレッドではまだ動いていません",
+    noOutput: "出力なし",
+    elsewhere: (title) => `「${title}」で作業中`,
+    turns: "このスレッドのターン",
+    earlier: "以前のターン",
+    output: "出力",
+    allThreads: "全スレッド:",
+    exit: (code) => `終了コード ${code}`,
+    failed: "失敗",
+    kinds: {
+      text: "テキスト",
+      reasoning: "思考",
+      command: "コマンド",
+      file_change: "ファイル変更",
+      tool: "ツール",
+      notice: "お知らせ",
+    },
+  },
+});

@@ -1,0 +1,32 @@
+import "./styles/base.css";
+import { CSPProvider } from "@base-ui/react/csp-provider";
+import { QueryClientProvider } from "@tanstack/react-query";
+import { StrictMode } from "react";
+import { createRoot } from "react-dom/client";
+import { queryClient } from "./api/client";
+import { followArmy, forgetOutput } from "./live/army";
+import { openFeed } from "./live/feed";
+import { refreshOnEvents } from "./live/refresh";
+import { applySettings } from "./settings/settings";
+import { Shell } from "./shell/Shell";
+
+applySettings();
+followArmy();
+refreshOnEvents();
+openFeed(() => {
+  queryClient.clear();
+  forgetOutput();
+});
+
+const root = document.getElementById("root");
+if (!root) throw new Error("index.html has no #root");
+
+createRoot(root).render(
+  <StrictMode>
+    <CSPProvider disableStyleElements>
+      <QueryClientProvider client={queryClient}>
+        <Shell />
+      </QueryClientProvider>
+    </CSPProvider>
+  </StrictMode>,
+);

@@ -1,0 +1,33 @@
+import { Plus, type LucideIcon } from "lucide-react";
+import { Link, useLocation } from "wouter";
+import { ThreadList } from "@/features/threads/ThreadList";
+import { useSettings } from "@/settings/settings";
+import { pages } from "./pages";
+import css from "./shell.module.css";
+import { useWords } from "./words";
+
+export function Sidebar({ onNavigate }: { onNavigate?: () => void }) {
+  const words = useWords();
+  const language = useSettings((settings) => settings.language);
+  const [current] = useLocation();
+  const pageLink = (path: string, Icon: LucideIcon, label: string) => (
+    <Link
+      key={path}
+      href={path}
+      className={css.pageLink}
+      aria-current={path === current && "page"}
+      onClick={onNavigate}
+    >
+      <Icon />
+      {label}
+    </Link>
+  );
+  return (
+    <nav className={css.sidebar} aria-label={words.threads}>
+      {pageLink("/", Plus, words.newThread)}
+      {pages.map(({ path, link }) => link && pageLink(path, link.icon, link.label[language]))}
+      <h2 className="eyebrow">{words.threads}</h2>
+      <ThreadList onNavigate={onNavigate} />
+    </nav>
+  );
+}

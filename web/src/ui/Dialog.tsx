@@ -1,0 +1,40 @@
+import { Dialog as Base } from "@base-ui/react/dialog";
+import { X } from "lucide-react";
+import type { ReactNode, RefObject } from "react";
+import { IconButton } from "./Button";
+import css from "./overlays.module.css";
+import { useControlWords } from "./words";
+
+interface Props {
+  title: ReactNode;
+  shape?: "prompt" | "drawer" | "full";
+  initialFocus?: RefObject<HTMLElement | null>;
+  onClose: () => void;
+  children: ReactNode;
+}
+
+/**
+ * Open for as long as it is rendered. It never covers or disables the top bar: Stop stays in reach.
+ * Hence it is not modal, and closes when the focus or a click goes elsewhere.
+ */
+export function Dialog({ title, shape = "prompt", initialFocus, onClose, children }: Props) {
+  const words = useControlWords();
+  return (
+    <Base.Root open modal={false} onOpenChange={onClose}>
+      <Base.Portal>
+        <Base.Backdrop className={css.backdrop} />
+        <Base.Popup className={css.dialog} data-shape={shape} initialFocus={initialFocus}>
+          <div className={css.heading}>
+            <Base.Title>{title}</Base.Title>
+            <Base.Close render={<IconButton icon={X} label={words.close} />} />
+          </div>
+          {children}
+        </Base.Popup>
+      </Base.Portal>
+    </Base.Root>
+  );
+}
+
+export function DialogActions({ children }: { children: ReactNode }) {
+  return <div className={css.actions}>{children}</div>;
+}

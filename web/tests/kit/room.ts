@@ -1,0 +1,57 @@
+import AxeBuilder from "@axe-core/playwright";
+import { expect, type Locator, type Page } from "@playwright/test";
+
+/** The page, in the terms that a user sees it in. */
+export class Room {
+  readonly composer: Locator;
+  readonly conversation: Locator;
+  readonly speeches: Locator;
+  readonly letters: Locator;
+  readonly stopAll: Locator;
+  readonly standing: Locator;
+
+  constructor(readonly page: Page) {
+    this.composer = page.getByRole("textbox", { name: "Order to Shogun" });
+    this.conversation = page.getByRole("region", { name: "Your conversation" });
+    this.speeches = this.conversation.getByRole("article");
+    this.letters = page.getByRole("region", { name: "Mail between agents" }).getByRole("article");
+    this.stopAll = page.getByRole("button", { name: "Stop all" });
+    this.standing = page.locator("[data-status]");
+  }
+
+  async open(threadId: string) {
+    await this.page.goto(new URL(`/threads/${threadId}`, this.page.url()).href);
+    await expect(this.page.getByRole("button", { name: "Thread actions" })).toBeVisible();
+  }
+
+  /** Gives an order by keyboard, and returns its thread. */
+  async order(...lines: string[]): Promise<string> {
+    await this.composer.fill(lines.join("\n"));
+    await this.composer.press("Enter");
+    await this.page.waitForURL(/\/threads\//);
+    await expect(this.composer).toHaveValue("");
+    return new URL(this.page.url()).pathname.replace("/threads/", "");
+  }
+
+  button = (name: string | RegExp) => this.page.getByRole("button", { name, exact: true });
+  tab = (name: string) => this.page.getByRole("tab", { name });
+  tile = (name: string) => this.page.getByRole("article", { name, exact: true });
+  thread = (name: string) => this.page.getByRole("navigation").getByRole("link", { name });
+  post = (name: string) =>
+    this.page.getByRole("region", { name: "Chain of command" }).getByRole("button", { name });
+
+  async choose(menu: string, item: string) {
+    await this.button(menu).click();
+    await this.page.getByRole("menu").getByText(item, { exact: true }).click();
+  }
+
+  async expectAccessible() {
+    const { violations } = await new AxeBuilder({ page: this.page }).setLegacyMode().analyze();
+    const serious = violations
+      .filter(({ impact }) => impact === "serious" || impact === "critical")
+      .flatMap(({ id, nodes }) =>
+        nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+      );
+    expect(serious).toEqual([]);
+  }
+}

@@ -1,0 +1,56 @@
+import { expect, test } from "@playwright/test";
+import type { Message, Order, OutputItem, Turn, Usage } from "../src/api/types";
+import { mergeMail } from "../src/features/mail/merge";
+import { excerpt } from "../src/features/search/excerpt";
+import { plainOutput } from "../src/features/tiles/terminal";
+import { layOut } from "../src/features/timeline/layout";
+import { sumUsage } from "../src/features/usage/sum";
+import { applyOutput } from "../src/live/output";
+
+test("mail merges by seq, and a discard is never undone", () => {
+  const mail = (seq: number, discarded = false) => ({ seq, discarded }) as Message;
+  expect(mergeMail([mail(10), mail(9, true)], [mail(9), mail(10, true), mail(2)])).toEqual([
+    mail(2),
+    mail(9, true),
+    mail(10, true),
+  ]);
+});
+
+test("output replaces by index, and only a later turn starts over", () => {
+  const item = (index: number, text: string) => ({ index, text }) as OutputItem;
+  const known = { turnId: 5, items: [item(0, "a"), item(1, "b")] };
+  expect(applyOutput(known, { turnId: 5, items: [item(1, "bc")] }).items).toEqual([
+    item(0, "a"),
+    item(1, "bc"),
+  ]);
+  expect(applyOutput(known, { turnId: 4, items: [] })).toBe(known);
+  expect(applyOutput(known, { turnId: 6, items: [] }).items).toEqual([]);
+});
+
+test("terminal output loses its colours and its redrawn lines", () => {
+  expect(plainOutput("\x1b[1;32mok\x1b[0m\r\n10%\r100%\n\x1b]0;title\x07end\n")).toBe(
+    "ok\n100%\nend",
+  );
+});
+
+test("an excerpt ignores ASCII case and splits no character", () => {
+  expect(excerpt("İİ Gate.", "gate")).toEqual({ before: "İİ ", match: "Gate", after: "." });
+  expect(excerpt(`${"🏯".repeat(40)}x家老`, "家老").before).toBe(`…${"🏯".repeat(29)}x`);
+});
+
+test("a running turn reaches the end of the timeline", () => {
+  const at = (seconds: number) => new Date(seconds * 1000).toISOString();
+  const turns = [{ startedAt: at(5) }, { startedAt: at(0), endedAt: at(5) }] as Turn[];
+  const { bars, ticks } = layOut({ startedAt: at(0) } as Order, turns, 20_000);
+  expect(bars.map(({ left, width }) => [left, width])).toEqual([
+    [0, 0.25],
+    [0.25, 0.75],
+  ]);
+  expect(ticks.map(({ ms }) => ms)).toEqual([0, 5_000, 10_000, 15_000]);
+});
+
+test("a cost that nobody stated stays unstated", () => {
+  const usage = (costUsd?: number) => ({ turns: 1, costUsd }) as Usage;
+  expect(sumUsage([usage(), usage()])).toMatchObject({ turns: 2, costUsd: undefined });
+  expect(sumUsage([usage(), usage(0.5)]).costUsd).toBe(0.5);
+});

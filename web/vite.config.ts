@@ -1,0 +1,49 @@
+import react from "@vitejs/plugin-react";
+import { gzipSync } from "fflate";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { defineConfig, type Plugin, type ProxyOptions } from "vite";
+
+const port = Number(process.env.SHOGUN_WEB_PORT ?? 4091);
+const gateway = process.env.VITE_API_URL ?? `http://127.0.0.1:${process.env.SHOGUN_PORT ?? 4090}`;
+
+// The gateway refuses foreign origins. Only the dev server's own pages are passed off as its own.
+const toGateway: ProxyOptions = {
+  target: gateway,
+  changeOrigin: true,
+  ws: true,
+  bypass({ headers }) {
+    if (headers.origin === `http://${headers.host ?? ""}`) headers.origin = new URL(gateway).origin;
+  },
+};
+
+/** The gateway serves these as they are. Node's own zlib gives other bytes on other machines. */
+const precompress: Plugin = {
+  name: "precompress",
+  writeBundle({ dir = "" }, bundle) {
+    for (const name of Object.keys(bundle).filter((name) => /\.(js|css)$/.test(name))) {
+      const path = join(dir, name);
+      writeFileSync(`${path}.gz`, gzipSync(readFileSync(path), { level: 9, mtime: 0 }));
+    }
+  },
+};
+
+export default defineConfig({
+  plugins: [react(), precompress],
+  resolve: { tsconfigPaths: true },
+  server: {
+    host: "127.0.0.1",
+    port,
+    strictPort: true,
+    proxy: { "/api": toGateway, "/ws": toGateway, "/login": toGateway },
+  },
+  build: {
+    outDir: "../gateway/assets",
+    emptyOutDir: true,
+    // The Content-Security-Policy allows no data: URLs.
+    assetsInlineLimit: 0,
+    // The first versions with light-dark(), on which the themes rest.
+    cssTarget: ["chrome123", "firefox120", "safari17.5"],
+    chunkSizeWarningLimit: 800,
+  },
+});
