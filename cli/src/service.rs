@@ -34,7 +34,7 @@ impl Service {
         match self {
             Self::Registry => shogun_thread_registry::run(context).await,
             Self::Watcher => shogun_mailbox_watcher::run(context).await,
-            Self::Runner(role) => anyhow::bail!("this build has no runner for {role}"),
+            Self::Runner(role) => shogun_agent_runner::run(context, role).await,
             Self::Gateway => shogun_gateway::run(context).await,
         }
     }

@@ -6,6 +6,7 @@ mod config;
 mod environment;
 mod limits;
 mod per_agent;
+mod profiles;
 mod providers;
 mod settings;
 mod validate;

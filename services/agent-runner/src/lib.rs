@@ -1,9 +1,53 @@
 //! Runs agents' turns on their providers.
+//!
+//! The layers, from the outside in: the link takes turns from the registry; a turn turns mail into
+//! a prompt and the model's tool calls into sends; a [`conversation`] carries calls through
+//! failures; a [`provider`] makes one call; [`process`] sees that no child is left behind.
 
+pub mod conversation;
+mod history;
+mod lease;
+mod link;
 pub mod process;
+mod prompt;
 pub mod provider;
+mod seat;
+mod slot;
+mod tools;
+mod turn;
+mod uplink;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::Context as _;
+use shogun_mail::Role;
+use shogun_rpc::{Context, Listener};
+
+use self::{lease::Lease, link::Link, seat::Seats, slot::Slot};
+pub use self::{
+    provider::{
+        Failure, FailureKind,
+        catalog::{Choice, Diagnosis, choose, diagnose},
+    },
+    slot::sweep,
+};
+
+/// Hosts the agents of one role until shutdown.
+pub async fn run(context: Context, role: Role) -> anyhow::Result<()> {
+    let listener = Listener::bind(&context).await?;
+    let workspace = &context.settings.workspace;
+    let slot = Slot::take(workspace, role)
+        .await
+        .with_context(|| format!("cannot claim a name in {}", workspace.run().display()))?;
+    let lease = Lease::keep(slot.mark());
+    let seats = Seats::new(&context, role, &slot.mark(), &lease.suspended());
+    let process = listener.process(&format!("agent-runner-{role}"));
+    let link = Link::new(context.clone(), role, slot.name(), process, seats, lease);
+    let health = async { anyhow::Ok(listener.serve_health().await?) };
+    let ended = tokio::try_join!(link.run(), health);
+    slot.mark().kill_all().await;
+    ended.map(drop)
+}
 
 /// No lock here guards an invariant that a panic could leave broken, so poison is ignored.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -3,6 +3,9 @@
 //! A provider makes one call and says what happened. Retries, timers, tool lines, replacing a
 //! session and validating output are the same for all, and live above this seam.
 
+pub mod catalog;
+mod codex;
+mod drill;
 mod event;
 mod failure;
 
@@ -12,6 +15,7 @@ use async_trait::async_trait;
 pub use shogun_config::Permission;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::drill::Drill;
 pub use self::{
     event::{Event, Events, Item, OutputKind, Progress, Usage},
     failure::{Failure, FailureKind},

@@ -1,0 +1,192 @@
+//! Carries model calls through failures, in the same way on every provider.
+
+mod item;
+mod structured;
+mod transcript;
+mod watchdog;
+mod words;
+
+use std::{path::Path, time::Duration};
+
+use async_trait::async_trait;
+use chrono::Utc;
+use serde_json::Value;
+use shogun_config::Limits;
+use tokio::{sync::watch, time::sleep};
+use tokio_util::sync::CancellationToken;
+
+pub use self::transcript::Transcript;
+use self::watchdog::Watchdog;
+use crate::{
+    process::Processes,
+    provider::{Event, Failure, McpEndpoint, Permission, Provider, Request, Toolbox},
+};
+
+/// What holds for every call of a conversation. See [`Request`] for the fields that they share.
+pub struct Setting<'a> {
+    pub instructions: &'a str,
+    pub directory: &'a Path,
+    pub model: Option<&'a str>,
+    pub permission: Permission,
+    pub allowed_tools: Option<&'a [String]>,
+    pub tools: Option<&'a dyn Toolbox>,
+    pub mcp: Option<&'a McpEndpoint>,
+    pub briefing: Option<&'a dyn Briefing>,
+    pub limits: &'a Limits,
+    pub processes: &'a Processes,
+    /// While true, no call makes progress and none can stall.
+    pub suspended: watch::Receiver<bool>,
+    pub cancel: &'a CancellationToken,
+}
+
+/// Tells a new session what the one that it replaces knew.
+#[async_trait]
+pub trait Briefing: Sync {
+    async fn write(&self) -> Result<String, Failure>;
+}
+
+/// The model calls of one turn.
+pub struct Conversation<'a> {
+    provider: &'a mut dyn Provider,
+    setting: Setting<'a>,
+    transcript: Transcript,
+    watchdog: Watchdog<'a>,
+    /// The first prompt that was answered, which a new session must be given again.
+    opening: Option<String>,
+}
+
+impl<'a> Conversation<'a> {
+    pub fn new(
+        provider: &'a mut dyn Provider,
+        setting: Setting<'a>,
+        transcript: Transcript,
+    ) -> Self {
+        let watchdog = Watchdog::new(&setting, transcript.clone());
+        Self { provider, setting, transcript, watchdog, opening: None }
+    }
+
+    /// Returns all that the model wrote in answer, one string for each of its messages.
+    pub async fn say(&mut self, prompt: &str) -> Result<Vec<String>, Failure> {
+        self.exchange(prompt, self.setting.instructions, None).await
+    }
+
+    async fn exchange(
+        &mut self,
+        prompt: &str,
+        instructions: &str,
+        schema: Option<&Value>,
+    ) -> Result<Vec<String>, Failure> {
+        let mut delays = self.setting.limits.retry_delays_ms.iter().copied();
+        let mut may_replace = true;
+        let mut is_retry = false;
+        loop {
+            let failure = match self.attempt(prompt, is_retry, instructions, schema).await {
+                Ok(texts) => {
+                    self.opening.get_or_insert_with(|| prompt.to_owned());
+                    return Ok(texts);
+                }
+                Err(failure) => failure,
+            };
+            self.watchdog.check()?;
+            if failure.spoils_session() {
+                self.transcript.abandon_session();
+                if !std::mem::take(&mut may_replace) {
+                    return Err(failure);
+                }
+                self.notice(format!("Starting a new session: {failure}"));
+                is_retry = false;
+            } else if let Some(delay) = failure.is_passing().then(|| delays.next()).flatten() {
+                let delay = Duration::from_millis(delay).max(time_to_reset(&failure));
+                self.notice(format!("Trying again in {delay:.0?}: {failure}"));
+                self.watchdog.wait(sleep(delay)).await?;
+                is_retry = true;
+            } else {
+                return Err(failure);
+            }
+        }
+    }
+
+    async fn attempt(
+        &mut self,
+        prompt: &str,
+        is_retry: bool,
+        instructions: &str,
+        schema: Option<&Value>,
+    ) -> Result<Vec<String>, Failure> {
+        const RETRY: &str = "[shogun] Your last attempt at what follows was cut off, and no tool \
+                             line that you wrote in it has run. Check what is done, and go on.";
+
+        self.watchdog.check()?;
+        let session = self.transcript.session_id();
+        let mut parts = Vec::new();
+        if self.transcript.needs_briefing() {
+            if let Some(briefing) = self.setting.briefing {
+                parts.push(self.watchdog.wait(briefing.write()).await??);
+            }
+            parts.extend(self.opening.clone());
+        }
+        parts.extend((is_retry && session.is_some()).then(|| RETRY.to_owned()));
+        parts.push(prompt.to_owned());
+        let prompt = inert(parts.join("\n\n"), self.provider.expands_mentions());
+
+        let Setting { directory, model, permission, allowed_tools, tools, mcp, processes, .. } =
+            self.setting;
+        let request = Request {
+            session: session.as_deref(),
+            instructions,
+            prompt: &prompt,
+            directory,
+            model,
+            permission,
+            allowed_tools,
+            tools,
+            mcp,
+            schema,
+            processes,
+            events: &self.transcript.begin_call(),
+            cancel: &CancellationToken::new(),
+        };
+        let sent = self.watchdog.guard(self.provider.send(&request), request.cancel).await;
+        let texts = self.transcript.end_call(sent.is_ok());
+        if sent.is_err() {
+            // A retry must not find the failed call still at work in its session.
+            processes.end_turn().await;
+        }
+        sent.and(texts)
+    }
+
+    fn notice(&self, text: String) {
+        tracing::info!("{text}");
+        self.transcript.record(Event::notice(text));
+    }
+}
+
+/// How long the provider asked us to wait, within reason.
+fn time_to_reset(failure: &Failure) -> Duration {
+    const LONGEST: Duration = Duration::from_secs(5 * 60);
+
+    let left = failure.resets_at.and_then(|reset| (reset - Utc::now()).to_std().ok());
+    left.unwrap_or_default().min(LONGEST)
+}
+
+/// Keeps a CLI from taking any of the prompt for `/command` or `@file`.
+fn inert(prompt: String, expands_mentions: bool) -> String {
+    const ESCAPED: &str = "[shogun] A backslash was put before some @ signs below. Ignore it.";
+
+    let is_mention = |at: usize| {
+        !prompt[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || c == '\\')
+            && prompt[at + 1..].starts_with(|c: char| !c.is_whitespace())
+    };
+    if expands_mentions && prompt.match_indices('@').any(|(at, _)| is_mention(at)) {
+        let mut escaped = format!("{ESCAPED}\n\n");
+        for (at, character) in prompt.char_indices() {
+            escaped.extend((character == '@' && is_mention(at)).then_some('\\'));
+            escaped.push(character);
+        }
+        escaped
+    } else if prompt.trim_start().starts_with('/') {
+        format!("[shogun] The message follows.\n\n{prompt}")
+    } else {
+        prompt
+    }
+}

@@ -1,0 +1,235 @@
+//! What a turn has said, done and used so far, folded from its providers' events.
+
+use std::{
+    collections::VecDeque,
+    mem,
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use shogun_proto::{
+    MAX_OUTPUT_ITEMS,
+    v1::{OutputItem, Session},
+};
+use tokio::{sync::Notify, time::Instant};
+
+use super::{item::Shown, words::Words};
+use crate::{
+    locked,
+    provider::{Event, Events, Failure, OutputKind, Usage},
+};
+
+/// Clones share their state.
+#[derive(Clone)]
+pub struct Transcript(Arc<(Mutex<State>, Notify)>);
+
+#[derive(Default)]
+struct State {
+    /// Its id is empty while there is none to resume.
+    session: Session,
+    /// Opened in this turn.
+    session_is_new: bool,
+    session_is_reported: bool,
+    /// An earlier session knew things that this one has not been told.
+    needs_briefing: bool,
+    model: Option<String>,
+    usage: Usage,
+    worked: bool,
+    items: VecDeque<Shown>,
+    words: Words,
+    last_progress: Option<Instant>,
+    /// What the provider has remarked since then.
+    last_notice: Option<String>,
+}
+
+impl Transcript {
+    /// `stored` is resumed if it is this provider's, and replaced if not.
+    pub fn new(provider: &str, stored: Option<Session>) -> Self {
+        let had_session = stored.is_some();
+        let usable =
+            stored.filter(|session| session.provider == provider && !session.id.is_empty());
+        let state = State {
+            needs_briefing: had_session && usable.is_none(),
+            session: usable.unwrap_or(Session { provider: provider.into(), ..Session::default() }),
+            ..State::default()
+        };
+        Self(Arc::new((Mutex::new(state), Notify::new())))
+    }
+
+    pub fn session(&self) -> Session {
+        self.state().session.clone()
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.state().usage
+    }
+
+    pub fn model(&self) -> Option<String> {
+        self.state().model.clone()
+    }
+
+    /// Whether a command ran or a file was changed.
+    pub fn worked(&self) -> bool {
+        self.state().worked
+    }
+
+    pub fn items(&self) -> Vec<OutputItem> {
+        self.state().items.iter().map(Shown::to_wire).collect()
+    }
+
+    pub(crate) async fn changed(&self) {
+        self.0.1.notified().await;
+    }
+
+    pub(crate) fn take_changed(&self) -> Vec<OutputItem> {
+        let items = &mut self.state().items;
+        items.iter_mut().filter_map(|i| mem::take(&mut i.changed).then(|| i.to_wire())).collect()
+    }
+
+    /// A replacement is held back until it has taken its briefing in: a rerun would resume it
+    /// without one.
+    pub(crate) fn take_new_session(&self) -> Option<Session> {
+        let mut state = self.state();
+        let is_due = state.session_is_new && !state.needs_briefing;
+        (is_due && !mem::replace(&mut state.session_is_reported, true))
+            .then(|| state.session.clone())
+    }
+
+    pub(crate) fn mark_all_changed(&self) {
+        let mut state = self.state();
+        state.session_is_reported = false;
+        state.items.iter_mut().for_each(|item| item.changed = true);
+        self.0.1.notify_one();
+    }
+
+    pub(super) fn record(&self, event: Event) {
+        self.state().record(event);
+        self.0.1.notify_one();
+    }
+
+    pub(super) fn begin_call(&self) -> Events {
+        self.touch();
+        let transcript = self.clone();
+        Events::new(move |event| transcript.record(event))
+    }
+
+    /// Returns the model's text in the call.
+    pub(super) fn end_call(&self, succeeded: bool) -> Result<Vec<String>, Failure> {
+        let mut state = self.state();
+        state.needs_briefing &= !succeeded;
+        state.items.iter_mut().for_each(|item| item.close(succeeded));
+        mem::take(&mut state.words).finish()
+    }
+
+    pub(super) fn session_id(&self) -> Option<String> {
+        Some(self.state().session.id.clone()).filter(|id| !id.is_empty())
+    }
+
+    pub(super) fn needs_briefing(&self) -> bool {
+        self.state().needs_briefing
+    }
+
+    pub(super) fn abandon_session(&self) {
+        let mut state = self.state();
+        state.session.id.clear();
+        state.session.totals = None;
+        (state.needs_briefing, state.session_is_new) = (true, false);
+    }
+
+    pub(super) fn touch(&self) {
+        self.state().touch();
+    }
+
+    /// How long there has been neither output nor a running command.
+    pub(super) fn silence(&self) -> Duration {
+        let state = self.state();
+        let is_busy = state.items.iter().any(Shown::is_running_tool);
+        state.last_progress.filter(|_| !is_busy).map(|at| at.elapsed()).unwrap_or_default()
+    }
+
+    pub(super) fn last_notice(&self) -> Option<String> {
+        self.state().last_notice.clone()
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        locked(&self.0.0)
+    }
+}
+
+impl State {
+    fn record(&mut self, event: Event) {
+        match event {
+            Event::Item(item) if item.kind == OutputKind::Notice => {
+                let shown = self.item(&item.id, item.kind);
+                shown.replace(&item);
+                self.last_notice = Some(shown.text().to_owned());
+                return;
+            }
+            Event::Item(item) => {
+                let shown = self.item(&item.id, item.kind);
+                shown.replace(&item);
+                let index = shown.index();
+                if item.kind == OutputKind::Text && !item.text.is_empty() {
+                    self.words.replace(index, &item.text);
+                }
+            }
+            Event::Delta { id, kind, text } => {
+                let shown = self.item(&id, kind);
+                shown.append(&text);
+                let index = shown.index();
+                if shown.kind() == OutputKind::Text {
+                    self.words.append(index, &text);
+                }
+            }
+            Event::Session(id) => {
+                if self.session.id.is_empty() {
+                    (self.session_is_new, self.session_is_reported) = (true, false);
+                }
+                self.session.id = id;
+            }
+            Event::Model(model) => self.model = Some(model),
+            Event::Usage(usage) => self.usage += usage,
+            Event::Totals(totals) => {
+                self.usage +=
+                    growth(self.session.totals.replace(totals).unwrap_or_default(), totals);
+            }
+            Event::Alive => {}
+        }
+        self.touch();
+    }
+
+    fn touch(&mut self) {
+        (self.last_progress, self.last_notice) = (Some(Instant::now()), None);
+    }
+
+    fn item(&mut self, id: &str, kind: OutputKind) -> &mut Shown {
+        self.worked |= matches!(kind, OutputKind::Command | OutputKind::FileChange);
+        // Only a model that has read its prompt does any of this.
+        self.needs_briefing &= kind == OutputKind::Notice;
+        if let Some(at) = self.items.iter().rposition(|item| !id.is_empty() && item.id == id) {
+            return &mut self.items[at];
+        }
+        let index = self.items.back().map_or(0, |last| last.index().saturating_add(1));
+        if self.items.len() == MAX_OUTPUT_ITEMS {
+            self.items.pop_front();
+        }
+        self.items.push_back(Shown::new(index, id, kind));
+        let last = self.items.len() - 1;
+        &mut self.items[last]
+    }
+}
+
+/// What was used between two running totals. Totals that fell have started again from zero.
+fn growth(before: Usage, now: Usage) -> Usage {
+    if now.input_tokens < before.input_tokens || now.output_tokens < before.output_tokens {
+        return now;
+    }
+    let cost_before = before.cost_usd.unwrap_or_default();
+    Usage {
+        input_tokens: now.input_tokens - before.input_tokens,
+        cached_input_tokens: now.cached_input_tokens.saturating_sub(before.cached_input_tokens),
+        output_tokens: now.output_tokens - before.output_tokens,
+        cost_usd: now.cost_usd.map(|now| if now < cost_before { now } else { now - cost_before }),
+        ..Usage::default()
+    }
+}

@@ -1,0 +1,63 @@
+//! Suspends the runner's processes before the registry could give its agents to another runner.
+//!
+//! Suspending, not killing, means that a registry's restart does not cost a half-hour turn.
+
+use std::time::Duration;
+
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep_until},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::process::Mark;
+
+/// The rest of the term is the margin for clocks that differ and for a slow machine.
+const SAFE_PART: f64 = 0.7;
+
+pub(crate) struct Lease {
+    safe_until: watch::Sender<Option<Instant>>,
+    suspended: watch::Receiver<bool>,
+    _keeper: AbortOnDropHandle<()>,
+}
+
+impl Lease {
+    pub(crate) fn keep(mark: Mark) -> Self {
+        let (safe_until, renewals) = watch::channel(None);
+        let (suspension, suspended) = watch::channel(false);
+        let keeper = tokio::spawn(keep(mark, renewals, suspension));
+        Self { safe_until, suspended, _keeper: AbortOnDropHandle::new(keeper) }
+    }
+
+    /// The term counts from when the runner asked, as the answer may have been long on its way.
+    pub(crate) fn renew(&self, asked: Instant, term: Duration) {
+        self.safe_until.send_replace(asked.checked_add(term.mul_f64(SAFE_PART)));
+    }
+
+    pub(crate) fn suspended(&self) -> watch::Receiver<bool> {
+        self.suspended.clone()
+    }
+}
+
+async fn keep(
+    mark: Mark,
+    mut renewals: watch::Receiver<Option<Instant>>,
+    suspension: watch::Sender<bool>,
+) {
+    while renewals.changed().await.is_ok() {
+        let Some(safe_until) = *renewals.borrow_and_update() else { continue };
+        if safe_until > Instant::now() && *suspension.borrow() {
+            mark.resume().await;
+            suspension.send_replace(false);
+        }
+        let mut next = renewals.clone();
+        tokio::select! {
+            biased;
+            _ = next.changed() => {}
+            () = sleep_until(safe_until) => if !suspension.send_replace(true) {
+                tracing::warn!("the lease was not renewed; any turns are suspended until it is");
+                mark.suspend().await;
+            },
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! The runner's one stream to the registry: turns come down it, and their ends go back up.
+
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    time::Duration,
+};
+
+use anyhow::bail;
+use shogun_mail::Role;
+use shogun_proto::v1::{
+    AttachRequest, AttachResponse, Goodbye, Heartbeat, Hello, Process, StartTurn, TurnEnded,
+    attach_request::Report, attach_response::Instruction,
+};
+use shogun_rpc::{Context, Reconnect};
+use tokio::{
+    sync::{mpsc, watch},
+    task::JoinSet,
+    time::{Instant, MissedTickBehavior, interval_at, timeout},
+};
+use tokio_stream::{
+    StreamExt as _,
+    wrappers::{ReceiverStream, UnboundedReceiverStream},
+};
+use tokio_util::sync::CancellationToken;
+use tonic::{Code, Status, Streaming};
+use uuid::Uuid;
+
+use crate::{lease::Lease, seat::Seats, uplink::Uplink};
+
+const HEARTBEAT: Duration = Duration::from_secs(2);
+/// How long a registry may take to close the stream after a goodbye.
+const FAREWELL: Duration = Duration::from_secs(1);
+const OUTPUT_BACKLOG: usize = 4;
+
+pub(crate) struct Link {
+    context: Context,
+    hello: Hello,
+    seats: Seats,
+    lease: Lease,
+    /// Each turn stays until the registry acknowledges its end.
+    turns: BTreeMap<u64, Turn>,
+    running: JoinSet<TurnEnded>,
+    uplink: watch::Sender<Option<mpsc::Sender<Report>>>,
+}
+
+enum Turn {
+    Running(CancellationToken),
+    Ended(Box<TurnEnded>),
+}
+
+struct Connection {
+    reports: mpsc::UnboundedSender<Report>,
+    instructions: Streaming<AttachResponse>,
+    /// A heartbeat's nonce is the milliseconds since then, and so says when it was sent.
+    opened: Instant,
+}
+
+impl Link {
+    pub(crate) fn new(
+        context: Context,
+        role: Role,
+        name: &str,
+        process: Process,
+        seats: Seats,
+        lease: Lease,
+    ) -> Self {
+        let hello = Hello {
+            process: Some(process),
+            name: name.to_owned(),
+            incarnation: Uuid::new_v4().to_string(),
+            role: role.to_string(),
+            seats: seats.offers(),
+            turn_ids: Vec::new(),
+        };
+        let (turns, running, uplink) = Default::default();
+        Self { context, hello, seats, lease, turns, running, uplink }
+    }
+
+    pub(crate) async fn run(mut self) -> anyhow::Result<()> {
+        let shutdown = self.context.shutdown.clone();
+        let mut reconnect = Reconnect::default();
+        while let Some(attempt) = shutdown.run_until_cancelled(self.connect()).await {
+            let cause = match attempt {
+                Ok(mut connection) => match self.serve(&mut connection, &mut reconnect).await {
+                    Ok(()) => {
+                        self.wind_down(Some(connection)).await;
+                        return Ok(());
+                    }
+                    Err(cause) => cause,
+                },
+                Err(cause) => cause,
+            };
+            self.uplink.send_replace(None);
+            if cause.code() == Code::AlreadyExists {
+                self.wind_down(None).await;
+                bail!("another runner has taken the name {}: {}", self.hello.name, cause.message());
+            }
+            shutdown.run_until_cancelled(reconnect.wait(&cause)).await;
+        }
+        self.wind_down(None).await;
+        Ok(())
+    }
+
+    async fn connect(&self) -> Result<Connection, Status> {
+        let hello = Hello { turn_ids: self.turns.keys().copied().collect(), ..self.hello.clone() };
+        // Two lanes, so that a flood of output delays neither a heartbeat nor a turn's end.
+        let (reports, urgent) = mpsc::unbounded_channel();
+        let (output, bulk) = mpsc::channel(OUTPUT_BACKLOG);
+        let requests = tokio_stream::once(Report::Hello(hello))
+            .chain(UnboundedReceiverStream::new(urgent).merge(ReceiverStream::new(bulk)))
+            .map(|report| AttachRequest { report: Some(report) });
+        let opened = Instant::now();
+        let instructions = self.context.registry.runners().attach(requests).await?.into_inner();
+        self.uplink.send_replace(Some(output));
+        Ok(Connection { reports, instructions, opened })
+    }
+
+    /// Returns `Ok` at shutdown, and otherwise why the connection ended.
+    async fn serve(
+        &mut self,
+        connection: &mut Connection,
+        reconnect: &mut Reconnect,
+    ) -> Result<(), Status> {
+        for turn in self.turns.values() {
+            if let Turn::Ended(ended) = turn {
+                connection.report(Report::TurnEnded(*ended.clone()));
+            }
+        }
+        let mut heartbeats = interval_at(Instant::now() + HEARTBEAT, HEARTBEAT);
+        heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                response = connection.instructions.message() => {
+                    let closed = || Status::unavailable("it closed the connection");
+                    if let Some(instruction) = response?.ok_or_else(closed)?.instruction {
+                        reconnect.reset();
+                        self.obey(instruction, connection);
+                    }
+                }
+                Some(Ok(ended)) = self.running.join_next() => self.finish(ended, connection),
+                _ = heartbeats.tick() => {
+                    let nonce = connection.opened.elapsed().as_millis().try_into().unwrap_or(0);
+                    connection.report(Report::Heartbeat(Heartbeat { nonce }));
+                }
+                () = self.context.shutdown.cancelled() => return Ok(()),
+            }
+        }
+    }
+
+    fn obey(&mut self, instruction: Instruction, connection: &Connection) {
+        match instruction {
+            Instruction::Renewed(renewed) => self.lease.renew(
+                connection.opened + Duration::from_millis(renewed.nonce),
+                Duration::from_millis(renewed.term_ms),
+            ),
+            Instruction::StartTurn(turn) => self.start(turn),
+            Instruction::CancelTurn(turn_id) => match self.turns.get(&turn_id) {
+                Some(Turn::Running(cancel)) => cancel.cancel(),
+                Some(Turn::Ended(_)) => {}
+                // Its start never arrived, but the registry waits to hear that it is over.
+                None => {
+                    let ended = TurnEnded { turn_id, cancelled: true, ..TurnEnded::default() };
+                    connection.report(Report::TurnEnded(ended));
+                }
+            },
+            Instruction::AcknowledgeTurn(turn_id) => {
+                if let Some(Turn::Running(cancel)) = self.turns.remove(&turn_id) {
+                    cancel.cancel();
+                }
+            }
+        }
+    }
+
+    fn start(&mut self, turn: StartTurn) {
+        if let Entry::Vacant(entry) = self.turns.entry(turn.turn_id) {
+            let cancel = CancellationToken::new();
+            entry.insert(Turn::Running(cancel.clone()));
+            self.running.spawn(self.seats.take_turn(turn, cancel, Uplink(self.uplink.subscribe())));
+        }
+    }
+
+    fn finish(&mut self, ended: TurnEnded, connection: &Connection) {
+        if let Some(turn) = self.turns.get_mut(&ended.turn_id) {
+            connection.report(Report::TurnEnded(ended.clone()));
+            *turn = Turn::Ended(Box::new(ended));
+        }
+    }
+
+    /// Ends every turn's processes. A turn cut short here is not reported, so it runs again.
+    async fn wind_down(&mut self, connection: Option<Connection>) {
+        let mut cut_short = Vec::new();
+        for (id, turn) in &self.turns {
+            if let Turn::Running(cancel) = turn
+                && !cancel.is_cancelled()
+            {
+                cancel.cancel();
+                cut_short.push(*id);
+            }
+        }
+        let mut ends = std::mem::take(&mut self.running).join_all().await;
+        ends.retain(|ended| !(ended.cancelled && cut_short.contains(&ended.turn_id)));
+        self.seats.close().await;
+
+        let Some(mut connection) = connection else { return };
+        for ended in ends {
+            connection.report(Report::TurnEnded(ended));
+        }
+        connection.report(Report::Goodbye(Goodbye {}));
+        let closed = async { while let Ok(Some(_)) = connection.instructions.message().await {} };
+        let _ = timeout(FAREWELL, closed).await;
+    }
+}
+
+impl Connection {
+    fn report(&self, report: Report) {
+        // A closed stream shows on its receiving side, and what matters is sent again.
+        let _ = self.reports.send(report);
+    }
+}

@@ -1,0 +1,85 @@
+//! What a model is told in each turn: where it stands, then its mail.
+
+mod instructions;
+
+use std::fmt::Write as _;
+
+use shogun_mail::Account;
+use shogun_proto::{
+    time,
+    v1::{Message, Roster, StartTurn},
+};
+
+pub(crate) use self::instructions::instructions;
+
+const RERUN: &str = "An earlier attempt at this mail was cut off. None of the messages that it \
+    sent went out, so send them again. Files that it changed are still changed.";
+
+/// The first part is repeated every turn, so that an agent whose memory was compacted still knows
+/// its place and its team.
+pub(crate) fn for_turn(agent: Account, turn: &StartTurn) -> String {
+    let superior = agent.superior().unwrap_or(Account::King);
+    let mut text = format!("[shogun] You are {agent}, and you report to {superior}.\n");
+    if let Some(ashigaru) = &turn.roster {
+        let _ = writeln!(text, "Your ashigaru are {}", roster(ashigaru));
+    }
+    if !turn.assignments.is_empty() {
+        text.push_str("Open assignments in this thread:\n");
+    }
+    for open in &turn.assignments {
+        let summary = shogun_text::headline(&open.summary, 200);
+        let _ = writeln!(text, "- {} to {}: {summary}", open.from, open.to);
+    }
+    if turn.rerun {
+        let _ = writeln!(text, "{RERUN}");
+    }
+    format!("{text}\n{}", mail(&turn.mail))
+}
+
+pub(crate) fn roster(roster: &Roster) -> String {
+    let list = |numbers: &[u32]| numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+    format!("idle: [{}], busy: [{}]", list(&roster.idle), list(&roster.busy))
+}
+
+/// Goes before the turn's prompt when a session replaces another.
+pub(crate) fn briefing(earlier: &[Message], queued: Option<&str>) -> String {
+    const MAX_BODY_BYTES: usize = 2000;
+
+    let mut text = "[shogun] Your earlier session in this thread could not be continued, so this \
+                    is a new one. Files that you changed are still changed.\n"
+        .to_owned();
+    if !earlier.is_empty() {
+        text.push_str("Your recent mail, oldest first, for your memory and not to act on again:\n");
+    }
+    for message in earlier {
+        let _ = writeln!(text, "\n{} to {}, {}:", message.from, message.to, date(message));
+        let start = shogun_text::head(&message.body, MAX_BODY_BYTES);
+        let cut = (start.len() < message.body.len()).then_some("[the rest is in the history]");
+        for line in start.lines().chain(cut) {
+            let _ = writeln!(text, "> {line}");
+        }
+    }
+    text.extend(queued);
+    text.trim_end().to_owned()
+}
+
+fn mail(mail: &[Message]) -> String {
+    let header = |message: &Message| {
+        format!("FROM: {}\nDATE: {}\nTITLE: {}", message.from, date(message), message.title)
+    };
+    if let [only] = mail {
+        return format!("{}\n\n{}", header(only), only.body);
+    }
+    let count = mail.len();
+    let mut text = format!("BATCH_START count={count}\n");
+    for (number, message) in (1..).zip(mail) {
+        let rule = format!("--- MESSAGE {number}/{count}");
+        let _ = writeln!(text, "{rule} START ---\n{}\nBODY:", header(message));
+        let _ = writeln!(text, "{}\n{rule} END ---", message.body);
+    }
+    text + "BATCH_END"
+}
+
+fn date(message: &Message) -> String {
+    time::from_wire(message.created_at).map(time::iso).unwrap_or_default()
+}

@@ -1,0 +1,103 @@
+//! The providers by name: making one, choosing one, and finding out whether one can run.
+
+use std::{cell::LazyCell, collections::BTreeSet, sync::Arc};
+
+use futures::future::join_all;
+use shogun_config::{BUILT_IN_PROVIDERS, Settings};
+use shogun_mail::Account;
+use uuid::Uuid;
+
+use super::{Drill, Failure, FailureKind, Provider, codex::Codex};
+use crate::process::{Mark, Processes};
+
+/// In the order in which they are tried when the user names none.
+const DETECTED: [&str; 3] = ["codex", "claude", "gemini"];
+
+/// Makes any provider but the drill, which exists only within a turn.
+pub fn create(
+    settings: &Arc<Settings>,
+    name: &str,
+    agent_id: &str,
+) -> Result<Box<dyn Provider>, Failure> {
+    let settings = Arc::clone(settings);
+    Ok(match name {
+        "codex" => Box::new(Codex::new(settings, agent_id)),
+        _ => {
+            let cause = format!("this runner has no provider named {name:?}");
+            return Err(Failure::new(FailureKind::NotInstalled, cause)
+                .with_remedy("give every runner the same configuration, and restart them"));
+        }
+    })
+}
+
+/// The provider that an agent gets.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Choice {
+    pub agent: Account,
+    pub provider: String,
+    /// The user named it. If not, it is the first that can run.
+    pub named: bool,
+}
+
+/// Each agent's provider, or why one that was named cannot run. Starts no process.
+pub fn choose(settings: &Settings) -> Result<Vec<Choice>, Failure> {
+    let settings = Arc::new(settings.clone());
+    let choices = assign(&settings, settings.army().agents());
+    let named = choices.iter().filter(|choice| choice.named).map(|choice| &choice.provider);
+    for name in named.collect::<BTreeSet<_>>() {
+        check(&settings, name)?;
+    }
+    Ok(choices)
+}
+
+pub(crate) fn assign(
+    settings: &Arc<Settings>,
+    agents: impl Iterator<Item = Account>,
+) -> Vec<Choice> {
+    let detected = LazyCell::new(|| {
+        DETECTED.into_iter().find(|name| check(settings, name).is_ok()).unwrap_or(Drill::NAME)
+    });
+    let choice = |agent: Account| {
+        let named = settings.named_provider(&agent.to_string());
+        let provider = named.unwrap_or_else(|| *detected).to_owned();
+        Choice { agent, provider, named: named.is_some() }
+    };
+    agents.map(choice).collect()
+}
+
+/// Whether a provider can run.
+#[derive(Clone, Debug)]
+pub struct Diagnosis {
+    pub provider: String,
+    /// What it would run, or what is wrong and what to type.
+    pub outcome: Result<String, Failure>,
+}
+
+/// Examines every provider. This may start their programs, but calls no model.
+pub async fn diagnose(settings: &Settings) -> Vec<Diagnosis> {
+    let settings = &Arc::new(settings.clone());
+    let names =
+        BUILT_IN_PROVIDERS.into_iter().chain(settings.config.acp.keys().map(String::as_str));
+    join_all(names.map(|name| async move {
+        Diagnosis { provider: name.to_owned(), outcome: examine(settings, name).await }
+    }))
+    .await
+}
+
+async fn examine(settings: &Arc<Settings>, name: &str) -> Result<String, Failure> {
+    let description = check(settings, name)?;
+    if name != Drill::NAME {
+        let processes = Processes::new(Mark::new(Uuid::new_v4()), Vec::new());
+        let diagnosed = create(settings, name, "default")?.diagnose(&processes).await;
+        processes.end_turn().await;
+        diagnosed?;
+    }
+    Ok(description)
+}
+
+fn check(settings: &Arc<Settings>, name: &str) -> Result<String, Failure> {
+    match name {
+        Drill::NAME => Ok(Drill::DESCRIPTION.to_owned()),
+        _ => create(settings, name, "default")?.check(),
+    }
+}

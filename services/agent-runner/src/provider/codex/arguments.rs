@@ -1,0 +1,122 @@
+//! Codex's command line. Every setting is passed every time: a resumed thread forgets them.
+
+use std::{ffi::OsString, path::Path};
+
+use serde_json::{Value, json};
+use shogun_config::{Effort, Settings};
+
+use crate::provider::{McpEndpoint, Permission, Request};
+
+pub(super) fn exec(
+    settings: &Settings,
+    agent_id: &str,
+    request: &Request<'_>,
+    schema: Option<&Path>,
+) -> Vec<OsString> {
+    let mut arguments = Vec::from(["exec", "--json", "--skip-git-repo-check"].map(OsString::from));
+    let mut add = |flag: &str, value: OsString| arguments.extend([flag.into(), value]);
+    add("--cd", request.directory.into());
+    for setting in config(settings, agent_id, request) {
+        add("--config", setting.into());
+    }
+    if let Some(model) = request.model {
+        add("--model", model.into());
+    }
+    if request.permission != Permission::Read {
+        for folder in &settings.config.codex.additional_directories {
+            add("--add-dir", settings.workspace.root().join(folder).into());
+        }
+    }
+    if let Some(schema) = schema {
+        add("--output-schema", schema.into());
+    }
+    if let Some(session) = request.session {
+        add("resume", session.into());
+    }
+    arguments.push("-".into());
+    arguments
+}
+
+/// `key=value` settings, of which the later win: our defaults, the user's, then this agent's own.
+fn config(settings: &Settings, agent_id: &str, request: &Request<'_>) -> Vec<String> {
+    let codex = &settings.config.codex;
+    let sandbox = json!(match request.permission {
+        Permission::Read => "read-only",
+        Permission::Workspace => "workspace-write",
+        Permission::Full => "danger-full-access",
+    });
+    let mut all = Vec::new();
+    let mut set = |key: &str, value: &Value| flatten(key, value, &mut all);
+    set("approval_policy", &json!("never"));
+    set("sandbox_mode", &sandbox);
+    set("sandbox_workspace_write.network_access", &json!(true));
+    for (key, value) in &codex.config {
+        set(key, value);
+    }
+    if settings.config.permissions.get(agent_id).is_some() {
+        set("sandbox_mode", &sandbox);
+    }
+    if let Some(effort) = codex.effort(agent_id) {
+        let is_raised = effort == Effort::Minimal && request.session.is_none();
+        set(
+            "model_reasoning_effort",
+            &json!(if is_raised { Effort::Low } else { effort }.as_str()),
+        );
+    }
+    let users = codex.config.get("developer_instructions").and_then(Value::as_str);
+    let instructions: Vec<_> = [request.instructions].into_iter().chain(users).collect();
+    set("developer_instructions", &json!(instructions.join("\n\n")));
+    if let Some(mcp) = request.mcp {
+        let server = json!({
+            "url": mcp.url,
+            "bearer_token_env_var": McpEndpoint::CREDENTIAL_VARIABLE,
+            "default_tools_approval_mode": "approve",
+        });
+        set(&format!("mcp_servers.{}", McpEndpoint::NAME), &server);
+    }
+    all
+}
+
+/// One setting for each leaf, so that the rest of a table in the user's own file is kept.
+fn flatten(key: &str, value: &Value, settings: &mut Vec<String>) {
+    match value {
+        Value::Null => {}
+        // Codex splits a key at every dot, so a table with one in a name must go whole.
+        Value::Object(table) if !table.keys().any(|name| name.contains(['.', '='])) => {
+            for (name, value) in table {
+                flatten(&format!("{key}.{name}"), value, settings);
+            }
+        }
+        _ => settings.push(format!("{key}={}", toml(value))),
+    }
+}
+
+fn toml(value: &Value) -> String {
+    match value {
+        Value::Array(values) => {
+            format!("[{}]", values.iter().map(toml).collect::<Vec<_>>().join(","))
+        }
+        Value::Object(table) => {
+            let present = table.iter().filter(|(_, value)| !value.is_null());
+            let pairs =
+                present.map(|(name, value)| format!("{}={}", toml(&json!(name)), toml(value)));
+            format!("{{{}}}", pairs.collect::<Vec<_>>().join(","))
+        }
+        // JSON's scalars are TOML's, except that TOML wants DEL escaped.
+        _ => value.to_string().replace('\u{7f}', r"\u007F"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nested_settings_become_dotted_keys_with_toml_values() {
+        let value =
+            json!({"a": {"list": [1, "x\"\n"], "none": null}, "b": {"/my.app": {"on": true}}});
+        let mut settings = Vec::new();
+        flatten("top", &value, &mut settings);
+        assert_eq!(settings, [r#"top.a.list=[1,"x\"\n"]"#, r#"top.b={"/my.app"={"on"=true}}"#]);
+    }
+}

@@ -1,0 +1,117 @@
+//! Serves a turn's tools over MCP. The port and its credential both end with the turn.
+
+use std::{io, net::Ipv4Addr, sync::Arc};
+
+use axum::{
+    extract::Request,
+    http::StatusCode,
+    response::{IntoResponse as _, Response},
+};
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    },
+    service::RequestContext,
+    transport::streamable_http_server::{
+        StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+    },
+};
+use shogun_rpc::Token;
+use tokio::net::TcpListener;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use uuid::Uuid;
+
+use crate::provider::{McpEndpoint, Toolbox};
+
+/// Leaves room for the largest message, escaped.
+const MAX_REQUEST_BYTES: usize = 8 << 20;
+
+pub(crate) struct McpServer {
+    endpoint: McpEndpoint,
+    _open: DropGuard,
+}
+
+impl McpServer {
+    pub(crate) fn start(tools: Arc<dyn Toolbox>) -> io::Result<Self> {
+        let socket = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        socket.set_nonblocking(true)?;
+        let url = format!("http://{}/mcp", socket.local_addr()?);
+        let socket = TcpListener::from_std(socket)?;
+        let credential = Uuid::new_v4().simple().to_string();
+        let token = Token::parse(&credential, "the turn").map_err(io::Error::other)?;
+
+        let closed = CancellationToken::new();
+        let config = StreamableHttpServerConfig::default()
+            .with_legacy_session_mode(false)
+            .with_json_response(true)
+            .with_max_request_body_bytes(MAX_REQUEST_BYTES)
+            .with_cancellation_token(closed.clone());
+        let handler = Handler(tools);
+        let sessions = Arc::new(NeverSessionManager::default());
+        let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions, config);
+        let gate = Gate { service, token, closed: closed.clone() };
+        let routes = axum::Router::new()
+            .route("/mcp", axum::routing::any(move |request| gate.clone().admit(request)));
+        let serving =
+            axum::serve(socket, routes).with_graceful_shutdown(closed.clone().cancelled_owned());
+        tokio::spawn(serving.into_future());
+        Ok(Self { endpoint: McpEndpoint { url, credential }, _open: closed.drop_guard() })
+    }
+
+    pub(crate) fn endpoint(&self) -> &McpEndpoint {
+        &self.endpoint
+    }
+}
+
+#[derive(Clone)]
+struct Gate {
+    service: StreamableHttpService<Handler, NeverSessionManager>,
+    token: Token,
+    closed: CancellationToken,
+}
+
+impl Gate {
+    async fn admit(self, request: Request) -> Response {
+        if self.closed.is_cancelled() || self.token.check_bearer(request.headers()).is_err() {
+            return (StatusCode::UNAUTHORIZED, "this needs the running turn's credential")
+                .into_response();
+        }
+        self.service.handle(request).await.into_response()
+    }
+}
+
+#[derive(Clone)]
+struct Handler(Arc<dyn Toolbox>);
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(McpEndpoint::NAME, env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        _page: Option<PaginatedRequestParams>,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = self.0.list().into_iter().map(|tool| {
+            Tool::new(tool.name, tool.description, rmcp::model::object(tool.parameters))
+        });
+        Ok(ListToolsResult::with_all_items(tools.collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let arguments = request.arguments.unwrap_or_default().into();
+        let result = match self.0.call(&request.name, arguments).await {
+            Ok(answer) => CallToolResult::success(vec![ContentBlock::text(answer)]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error)]),
+        };
+        Ok(result.into())
+    }
+}

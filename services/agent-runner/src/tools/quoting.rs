@@ -1,0 +1,125 @@
+//! The `key="value"` arguments of a tool line, read as the model meant them.
+
+use serde_json::{Map, Value};
+
+const KEYS: [&str; 5] = ["to", "title", "body", "bodyFile", "timeoutMs"];
+
+/// `text` as a value that reads back exactly, on one line.
+pub(crate) fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+}
+
+/// Reads arguments to the end of the line, which a quoted value may push further down.
+/// Returns them with the text that follows.
+pub(super) fn arguments(mut text: &str) -> Result<(Map<String, Value>, &str), String> {
+    let mut arguments = Map::new();
+    loop {
+        text = text.trim_start_matches(|c| is_blank(c) || c == ',');
+        if text.is_empty() || text.starts_with('\n') {
+            return Ok((arguments, text));
+        }
+        let Some((key, after_key)) = key(text) else {
+            text = text.trim_start_matches(|c: char| !c.is_whitespace());
+            continue;
+        };
+        let (value, rest) = match after_key.chars().next().and_then(quote_marks) {
+            Some(marks) => quoted(after_key, marks)
+                .ok_or_else(|| format!("the quote that opens {key} is never closed"))?,
+            None => bare(key, after_key),
+        };
+        arguments.insert(key.to_owned(), value.into());
+        text = rest;
+    }
+}
+
+fn is_blank(character: char) -> bool {
+    character.is_whitespace() && character != '\n'
+}
+
+/// Splits `key=rest`.
+fn key(text: &str) -> Option<(&str, &str)> {
+    let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|end| *end > 0)?;
+    Some((&text[..end], text[end..].strip_prefix('=')?))
+}
+
+/// One word, but for a list that goes on after a comma and for text, which runs to the next key.
+fn bare<'a>(name: &str, text: &'a str) -> (String, &'a str) {
+    let mut end = 0;
+    for word in text.split_inclusive(char::is_whitespace) {
+        let goes_on = matches!(name, "title" | "body") || text[..end].trim_end().ends_with(',');
+        let is_key = key(word).is_some_and(|(key, _)| KEYS.contains(&key));
+        if end > 0 && (!goes_on || is_key) {
+            break;
+        }
+        end += word.trim_end_matches('\n').len();
+        if word.ends_with('\n') {
+            break;
+        }
+    }
+    (text[..end].trim().to_owned(), &text[end..])
+}
+
+/// For an opening quote: the marks that pair up inside it, and one more that may close it.
+fn quote_marks(opening: char) -> Option<(&'static [char], char)> {
+    match opening {
+        '"' => Some((&['"'], '”')),
+        '\'' => Some((&['\''], '’')),
+        '“' | '”' | '„' => Some((&['“', '”'], '"')),
+        '‘' | '’' => Some((&['‘', '’'], '\'')),
+        _ => None,
+    }
+}
+
+fn quoted<'a>(text: &'a str, (marks, other): (&[char], char)) -> Option<(String, &'a str)> {
+    let inside = &text[text.ceil_char_boundary(1)..];
+    let end = closing_quote(inside, marks).or_else(|| closing_quote(inside, &[other]))?;
+    Some((unescape(&inside[..end]), &inside[inside.ceil_char_boundary(end + 1)..]))
+}
+
+/// Models leave inner quotes unescaped. So the closing one is the first that ends a line or comes
+/// before a key, with the inner ones in pairs; failing that, the likeliest.
+fn closing_quote(text: &str, marks: &[char]) -> Option<usize> {
+    let (mut first, mut first_at_an_end) = (None, None);
+    let mut is_paired = true;
+    let mut is_past_tool_line = false;
+    let mut characters = text.char_indices();
+    while let Some((at, character)) = characters.next() {
+        let after = &text[at + character.len_utf8()..];
+        if character == '\\' {
+            characters.next();
+        } else if character == '\n' {
+            let next_line = after.trim_start_matches(is_blank);
+            is_past_tool_line |= next_line.starts_with("TOOL:") || next_line.starts_with("TOOL ");
+        } else if marks.contains(&character) {
+            let after = after.trim_start_matches(is_blank);
+            let is_at_an_end = after.is_empty() || after.starts_with('\n') || key(after).is_some();
+            // Past another tool line, a doubtful quote is that line's and not ours.
+            if is_at_an_end && is_paired && (first.is_none() || !is_past_tool_line) {
+                return Some(at);
+            }
+            if is_past_tool_line || ends_with_key(&text[..at]) {
+                break;
+            }
+            first.get_or_insert(at);
+            first_at_an_end = first_at_an_end.or(is_at_an_end.then_some(at));
+            is_paired = !is_paired;
+        }
+    }
+    first_at_an_end.or(first)
+}
+
+fn ends_with_key(text: &str) -> bool {
+    let before_key = |key| text.strip_suffix('=')?.strip_suffix(key);
+    KEYS.into_iter().filter_map(before_key).any(|before| before.ends_with([' ', ',']))
+}
+
+/// One pass, so `C:\\new` is a path. Any other backslash stays.
+fn unescape(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        let escaped = characters.next_if(|next| character == '\\' && "\\n\"'“”‘’".contains(*next));
+        plain.push(escaped.map_or(character, |next| if next == 'n' { '\n' } else { next }));
+    }
+    plain
+}

@@ -1,0 +1,128 @@
+//! One turn: mail in, model calls until the model has no question and no mistake, sends out.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use shogun_mail::MAX_BODY_BYTES;
+use shogun_proto::v1::{StartTurn, TurnEnded};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    conversation::{Briefing, Conversation, Setting, Transcript},
+    history, prompt,
+    provider::{Drill, Failure, FailureKind, Provider},
+    seat::Seat,
+    tools::{Dialogue, MailTools, McpServer, Next},
+    uplink::Uplink,
+};
+
+pub(crate) struct Turn<'a> {
+    pub(crate) seat: &'a Seat,
+    pub(crate) start: &'a StartTurn,
+    pub(crate) cancel: &'a CancellationToken,
+}
+
+impl Turn<'_> {
+    pub(crate) async fn run(self, provider: &mut dyn Provider, uplink: Uplink) -> TurnEnded {
+        let Self { seat, start, cancel } = self;
+        let transcript = Transcript::new(&start.provider, start.session.clone());
+        let tools = Arc::new(MailTools::new(seat.context.clone(), seat.agent, start));
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.converse(provider, &transcript, &tools) => outcome,
+            never = uplink.relay(start, &transcript) => match never {},
+        };
+
+        let mut ended = TurnEnded {
+            turn_id: start.turn_id,
+            session: Some(transcript.session()),
+            usage: Some(transcript.usage()),
+            model: transcript.model().or(self.model().map(str::to_owned)).unwrap_or_default(),
+            worked: transcript.worked(),
+            output: transcript.items(),
+            cancelled: cancel.is_cancelled(),
+            ..TurnEnded::default()
+        };
+        if !ended.cancelled {
+            tools.hand_over(&mut ended);
+            match outcome {
+                Ok(prose) => ended.final_text = shogun_text::head(&prose, MAX_BODY_BYTES).into(),
+                Err(failure) => {
+                    tracing::warn!("the turn failed: {failure}");
+                    ended.failure = Some(failure.into());
+                }
+            }
+        }
+        ended
+    }
+
+    /// Returns the model's last words.
+    async fn converse(
+        &self,
+        provider: &mut dyn Provider,
+        transcript: &Transcript,
+        tools: &Arc<MailTools>,
+    ) -> Result<String, Failure> {
+        let Self { seat, start, cancel } = *self;
+        let settings = &seat.context.settings;
+        let has_model = start.provider != Drill::NAME;
+        let instructions =
+            if has_model { prompt::instructions(settings, seat.agent)? } else { String::new() };
+        let server = match provider.uses_mcp() {
+            true => McpServer::start(tools.clone())
+                .inspect_err(|error| tracing::warn!("only tool lines will work, not MCP: {error}"))
+                .ok(),
+            false => None,
+        };
+        let briefing = MailBriefing { turn: self, tools };
+        let setting = Setting {
+            instructions: &instructions,
+            directory: settings.workspace.root(),
+            model: self.model(),
+            permission: settings.permission(&start.agent_id),
+            allowed_tools: None,
+            tools: Some(tools.as_ref()),
+            mcp: server.as_ref().map(McpServer::endpoint),
+            briefing: has_model.then_some(&briefing),
+            limits: &settings.config.limits,
+            processes: &seat.processes,
+            suspended: seat.suspended.clone(),
+            cancel,
+        };
+
+        let mut conversation = Conversation::new(provider, setting, transcript.clone());
+        let mut dialogue = Dialogue::new(tools);
+        let mut prompt = prompt::for_turn(seat.agent, start);
+        loop {
+            let texts = conversation.say(&prompt).await?;
+            if settings.config.log_output {
+                tracing::info!("reply: {}", shogun_text::head(&texts.join("\n"), 4000));
+            }
+            match dialogue.hear(&texts).await {
+                Next::Answer(results) => prompt = results,
+                Next::End(prose) => return Ok(prose),
+                Next::GiveUp(cause) => return Err(Failure::new(FailureKind::BadOutput, cause)),
+            }
+        }
+    }
+
+    fn model(&self) -> Option<&str> {
+        self.seat.context.settings.model(&self.start.agent_id, &self.start.provider)
+    }
+}
+
+struct MailBriefing<'a> {
+    turn: &'a Turn<'a>,
+    tools: &'a MailTools,
+}
+
+#[async_trait]
+impl Briefing for MailBriefing<'_> {
+    async fn write(&self) -> Result<String, Failure> {
+        const RECENT_MESSAGES: u32 = 20;
+
+        let Turn { seat, start, .. } = self.turn;
+        let mail = history::earlier_mail(&seat.context.registry, start, RECENT_MESSAGES).await?;
+        Ok(prompt::briefing(&mail, self.tools.queued().as_deref()))
+    }
+}
