@@ -28,12 +28,18 @@ async fn go_on(army: &Army, sent: &SendMessageResponse) {
     army.thread_service().continue_thread(request).await.unwrap();
 }
 
+/// The key of each budget of a kind, and how a pause names it.
+fn budgets(kind: &str, amount: &str) -> [(String, String); 2] {
+    [("Order", "order"), ("Day", "day")]
+        .map(|(key, span)| (format!("{kind}Per{key}"), format!("the {span}'s budget of {amount}")))
+}
+
 /// A round of one ashigaru is five turns, one after another. The budget must last three.
-async fn pauses_after_three_turns(workspace: Workspace, key: &str, limit: Value) {
+async fn pauses_after_three_turns(workspace: Workspace, key: &str, limit: Value, cause: &str) {
     let army = workspace.configure(json!({ "limits": { key: limit } })).up().await;
     let sent = army.order("Take the castle.").await;
 
-    paused(&army, &sent, key).await;
+    paused(&army, &sent, cause).await;
     let army = army.restart().await;
     assert_eq!(army.turns("").await.len(), 3);
     go_on(&army, &sent).await;
@@ -47,16 +53,16 @@ async fn pauses_after_three_turns(workspace: Workspace, key: &str, limit: Value)
 
 #[tokio::test]
 async fn a_budget_of_turns_pauses_the_thread_until_the_king_continues() {
-    for key in ["turnsPerOrder", "turnsPerDay"] {
-        pauses_after_three_turns(Workspace::drill(), key, json!(3)).await;
+    for (key, cause) in budgets("turns", "3 turns") {
+        pauses_after_three_turns(Workspace::drill(), &key, json!(3), &cause).await;
     }
 }
 
 #[tokio::test]
 async fn a_budget_of_tokens_holds_where_the_provider_states_no_cost() {
     let model = Model::start(|request| obedient(request, 1).tokens(900, 100)).await;
-    for key in ["tokensPerOrder", "tokensPerDay"] {
-        pauses_after_three_turns(on_codex(&model), key, json!(2500)).await;
+    for (key, cause) in budgets("tokens", "2500 tokens") {
+        pauses_after_three_turns(on_codex(&model), &key, json!(2500), &cause).await;
     }
 }
 
@@ -67,18 +73,18 @@ async fn a_budget_of_cost_holds_where_the_provider_states_one() {
         _ => obedient(request, 1).tokens(1, 1),
     })
     .await;
-    for key in ["costPerOrder", "costPerDay"] {
+    for (key, cause) in budgets("cost", "$0.1") {
         let workspace = Workspace::scripted(Provider::Claude, &model);
-        pauses_after_three_turns(workspace, key, json!(0.1)).await;
+        pauses_after_three_turns(workspace, &key, json!(0.1), &cause).await;
     }
 }
 
 #[tokio::test]
 async fn a_budget_of_time_pauses_the_thread() {
-    for key in ["secondsPerOrder", "secondsPerDay"] {
+    for (key, cause) in budgets("seconds", "1 second") {
         let army = Workspace::drill().configure(json!({ "limits": { key: 1 } })).up().await;
 
-        let order = paused(&army, &army.order("$ sleep 1.1").await, key).await;
+        let order = paused(&army, &army.order("$ sleep 1.1").await, &cause).await;
 
         assert!(order.usage.unwrap().duration_ms >= 1000, "{order:#?}");
     }
@@ -93,7 +99,7 @@ async fn the_budget_of_an_order_starts_afresh_and_that_of_the_day_does_not() {
     told_once(&army, &army.send(&first.thread_id, "", "two").await).await;
     let army = army.restart().await;
 
-    paused(&army, &army.order("three").await, "turnsPerDay").await;
+    paused(&army, &army.order("three").await, "the day's budget").await;
 
     assert_eq!(army.turns("").await.len(), 12);
 }
@@ -116,7 +122,7 @@ async fn talk_without_progress_trips_the_loop_breaker_and_other_threads_go_on() 
     let army = Workspace::scripted(Provider::OpenAi, &model).up().await;
     let sent = army.order("Take the castle.").await;
 
-    paused(&army, &sent, "turnsWithoutProgress").await;
+    paused(&army, &sent, "no progress").await;
 
     assert_eq!(told_once(&army, &army.order("Are you there?").await).await, "Here.");
     // The third turn made ashigaru1's first report, which counts as progress.
@@ -135,7 +141,7 @@ async fn running_commands_is_progress() {
     let limits = json!({ "limits": { "turnsWithoutProgress": 3, "turnsPerOrder": 9 } });
     let army = on_codex(&model).configure(limits).up().await;
 
-    paused(&army, &army.order("Take the castle.").await, "turnsPerOrder").await;
+    paused(&army, &army.order("Take the castle.").await, "9 turns").await;
 }
 
 #[tokio::test]
