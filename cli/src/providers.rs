@@ -1,7 +1,53 @@
 //! Tells the user which provider each agent is on.
 
+use shogun_agent_runner::{Choice, Failure};
 use shogun_config::Settings;
 
+use crate::{exit::usage, words};
+
+/// The choice in words, or an error that says what to type if a named provider cannot run.
 pub(crate) fn choose(settings: &Settings) -> anyhow::Result<String> {
-    Ok(format!("Provider: {}", settings.named_provider("shogun").unwrap_or("not named")))
+    let refuse = |Failure { message, remedy, .. }| match remedy {
+        Some(remedy) => usage(format!("{message}\n{}", words::remedy(&remedy))),
+        None => usage(message),
+    };
+    Ok(describe(&shogun_agent_runner::choose(settings).map_err(refuse)?))
+}
+
+fn describe(choices: &[Choice]) -> String {
+    let runs: Vec<_> = choices.chunk_by(|a, b| a.provider == b.provider).collect();
+    let seats = runs.iter().map(|run| {
+        let provider = words::provider(&run[0].provider, "");
+        match run {
+            _ if runs.len() == 1 => provider,
+            [first, .., last] => format!("{provider} for {} to {}", first.agent, last.agent),
+            _ => format!("{provider} for {}", run[0].agent),
+        }
+    });
+    let why = match choices.iter().find(|choice| !choice.named) {
+        Some(choice) if choice.provider == "drill" => {
+            "\nNo agent CLI is installed and logged in; `shogun doctor` says what to type."
+        }
+        _ => "",
+    };
+    format!("Provider: {}{why}", seats.collect::<Vec<_>>().join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use shogun_mail::Army;
+
+    use super::*;
+
+    #[test]
+    fn neighbours_on_one_provider_are_named_together() {
+        let seats = Army::new(3).agents().zip(["claude", "codex", "codex", "codex", "drill"]);
+        let choice =
+            |(agent, name): (_, &str)| Choice { agent, provider: name.into(), named: true };
+        assert_eq!(
+            describe(&seats.map(choice).collect::<Vec<_>>()),
+            "Provider: claude for shogun, codex for karou to ashigaru2, \
+             drill (no model) for ashigaru3"
+        );
+    }
 }

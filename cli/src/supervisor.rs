@@ -190,6 +190,6 @@ impl Supervisor {
                 }
             }
         }
-        drop(self.workspace);
+        shogun_agent_runner::sweep(&self.workspace).await;
     }
 }

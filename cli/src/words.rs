@@ -48,6 +48,10 @@ pub(crate) fn provider(name: &str, model: &str) -> String {
     }
 }
 
+pub(crate) fn remedy(remedy: &str) -> String {
+    format!("To mend it: {remedy}")
+}
+
 /// `done` for the wire name `ORDER_STATUS_DONE`, and nothing for an unspecified value.
 pub(crate) fn state(wire_name: &str) -> String {
     let word = wire_name.splitn(3, '_').last().filter(|word| *word != "UNSPECIFIED");

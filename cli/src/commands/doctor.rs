@@ -3,14 +3,17 @@ use std::net::SocketAddr;
 use clap::Args;
 use rustix::fs::{Access, access};
 use serde::Serialize;
+use shogun_agent_runner::{Diagnosis, choose, diagnose};
 use shogun_config::{Flags, Settings};
 use shogun_rpc::Token;
 
 use crate::{
     exit::Exit,
+    providers,
     root::Root,
     supervisor::{self, Reservation},
     terminal::{print, print_json, table},
+    words,
 };
 
 #[derive(Args)]
@@ -42,6 +45,8 @@ struct Check {
 #[serde(rename_all = "lowercase")]
 enum Verdict {
     Ok,
+    /// It cannot run, but no agent is on it.
+    Unused,
     Warning,
     Error,
 }
@@ -54,10 +59,12 @@ impl Check {
     fn rows(&self) -> impl Iterator<Item = [String; 3]> {
         let status = match self.status {
             Verdict::Ok => "ok",
+            Verdict::Unused => "unused",
             Verdict::Warning => "warning",
             Verdict::Error => "ERROR",
         };
-        let remedy = self.remedy.iter().map(|remedy| ["", "", remedy].map(str::to_owned));
+        let remedy =
+            self.remedy.iter().map(|how| [String::new(), String::new(), words::remedy(how)]);
         [[&self.name, status, &self.detail].map(str::to_owned)].into_iter().chain(remedy)
     }
 }
@@ -83,7 +90,29 @@ impl Doctor {
 async fn examine(settings: &Settings) -> Vec<Check> {
     let mut checks = configuration(settings);
     checks.extend([workspace(settings), token(settings), services(settings)]);
+    checks.extend(diagnose(settings).await.into_iter().map(|found| provider(settings, found)));
+    if let Ok(choice) = providers::choose(settings) {
+        checks.push(Check::new("agents", Verdict::Ok, choice.lines().next().unwrap_or_default()));
+    }
     checks
+}
+
+fn provider(settings: &Settings, Diagnosis { provider, outcome }: Diagnosis) -> Check {
+    let failure = match outcome {
+        Ok(description) => return Check::new(&provider, Verdict::Ok, description),
+        Err(failure) => failure,
+    };
+    let agents: Vec<_> = settings.army().agents().map(String::from).collect();
+    let is_chosen = choose(settings).into_iter().flatten().any(|seat| seat.provider == provider);
+    let status =
+        if is_chosen || agents.iter().any(|id| settings.named_provider(id) == Some(&provider)) {
+            Verdict::Error
+        } else if agents.iter().any(|id| settings.fallback_provider(id) == Some(&provider)) {
+            Verdict::Warning
+        } else {
+            Verdict::Unused
+        };
+    Check { remedy: failure.remedy, ..Check::new(&provider, status, failure.message) }
 }
 
 fn configuration(settings: &Settings) -> Vec<Check> {
@@ -102,7 +131,7 @@ fn workspace(settings: &Settings) -> Check {
     match access(nearest.join("."), Access::WRITE_OK) {
         Ok(()) => Check::new("workspace", Verdict::Ok, workspace.root().display()),
         Err(cause) => Check {
-            remedy: Some("Make it a writable folder, or set `baseDir`.".to_owned()),
+            remedy: Some("make it a writable folder, or set baseDir".to_owned()),
             ..Check::new(
                 "workspace",
                 Verdict::Error,

@@ -1,8 +1,9 @@
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 
 use clap::{Args, builder::BoolishValueParser};
 use shogun_config::{Flags, Workspace};
-use shogun_rpc::{ListenError, Token};
+use shogun_gateway::login_link;
+use shogun_rpc::ListenError;
 
 use crate::{
     client::{Client, RegistryAddress},
@@ -78,26 +79,4 @@ async fn take_mandate(workspace: &Workspace) -> anyhow::Result<Mandate> {
         "{owner} is already running in {}; end it first, or name another workspace with --root",
         workspace.root().display()
     )))
-}
-
-fn login_link(mut address: SocketAddr, token: &Token) -> String {
-    match address.ip() {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
-        _ => {}
-    }
-    let token: String = form_urlencoded::byte_serialize(token.expose().as_bytes()).collect();
-    format!("http://{address}/login?token={token}")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_link_works_for_any_token_and_address() {
-        let token = Token::parse("a+b&c#d", "the test").unwrap();
-        let link = login_link("0.0.0.0:4090".parse().unwrap(), &token);
-        assert_eq!(link, "http://127.0.0.1:4090/login?token=a%2Bb%26c%23d");
-    }
 }
