@@ -43,8 +43,8 @@ enum Setback {
     Disk(#[from] DiskError),
     #[error("the registry did not take the mail: {}", .0.message())]
     Registry(#[from] Status),
-    #[error("{} vanished as soon as it was written", .0.display())]
-    Vanished(PathBuf),
+    #[error("cannot read {} back after writing it", .0.display())]
+    NotReadBack(PathBuf),
 }
 
 /// Letters that have been read, and are offered to the registry until it answers.
@@ -203,7 +203,9 @@ impl Courier {
         {
             let path = self.mailbox.post(mail)?;
             if !self.batch.paths.contains(&path) {
-                self.batch.push(self.mailbox.read(path.clone()).ok_or(Setback::Vanished(path))?);
+                // To have it rejected would only make the registry send it again, with no pause.
+                let letter = self.mailbox.read(path.clone()).filter(|letter| letter.body.is_ok());
+                self.batch.push(letter.ok_or(Setback::NotReadBack(path))?);
             }
             self.sends.pop_front();
         }

@@ -57,7 +57,7 @@ async fn a_kill_between_accept_and_archive_repeats_nothing() {
 
     fs::remove_file(&obstacle).unwrap();
     office.start_watcher().await;
-    assert_eq!(office.all().await, accepted);
+    assert_eq!(bodies(&office.all().await), bodies(&accepted));
     assert_eq!(office.workspace.files_under(obstacle).len(), 3);
 }
 

@@ -34,7 +34,7 @@ async fn mail_that_breaks_a_rule_is_kept_with_its_reason_and_the_sender_is_told(
         ("ninja", "shogun", &thread, b"go", "no account named \"ninja\"", "king"),
         ("ashigaru1", "king", &thread, b"go", "ashigaru1 may not write to king", "ashigaru1"),
         ("king", "shogun", stranger, b"go", stranger, "king"),
-        ("king", "shogun", &thread, b" \r\n", "body is required", "king"),
+        ("king", "shogun", &thread, b" \r\n", "the file is empty", "king"),
         ("king", "shogun", &thread, &too_large, "over the limit of 1 MiB", "king"),
         ("king", "shogun", &thread, b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary data", "king"),
     ];
