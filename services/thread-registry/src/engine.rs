@@ -50,7 +50,11 @@ pub(crate) struct Batch<'a> {
     now: Now,
 }
 
-impl Batch<'_> {
+impl<'a> Batch<'a> {
+    pub(crate) fn new(db: Transaction<'a>, state: &'a mut State, now: Now) -> Self {
+        Self { db, state, changes: Changes::default(), now }
+    }
+
     /// Takes a step and writes its rows, so that the next look-up sees them.
     pub(crate) fn step<T>(
         &mut self,
@@ -70,7 +74,7 @@ impl Batch<'_> {
         Ok(decision)
     }
 
-    fn commit(mut self, stored: &mut LiveRows) -> Result<Changes, StoreError> {
+    pub(crate) fn commit(mut self, stored: &mut LiveRows) -> Result<Changes, StoreError> {
         self.step(|step| step.advance())?;
         for id in &self.changes.threads {
             self.state.threads.get(id).map(|thread| self.db.put_thread(*id, thread)).transpose()?;
@@ -193,13 +197,7 @@ impl Writer {
     }
 
     fn apply(&mut self, commands: Vec<Command>) -> anyhow::Result<()> {
-        let state = &mut self.state;
-        let mut batch = (self.store.begin()).map(|db| Batch {
-            db,
-            state,
-            changes: Changes::default(),
-            now: Now::read(),
-        });
+        let mut batch = self.store.begin().map(|db| Batch::new(db, &mut self.state, Now::read()));
         let mut answers = Vec::new();
         for command in commands {
             let (answer, fault) = command(batch.as_mut().ok());

@@ -1,1 +1,7 @@
+//! The registry's decisions, tested with a real database and made-up watcher, runners and time.
 
+mod chain;
+mod faults;
+mod limits;
+mod properties;
+mod world;

@@ -43,7 +43,7 @@ impl Transaction<'_> {
             }
         }
         state.threads = self.threads()?.into_iter().collect();
-        self.load_pending_mail(&mut state)?;
+        place_mail(&mut state, self.pending_mail()?);
         Ok((state, LiveRows(rows.into_iter().collect())))
     }
 
@@ -87,12 +87,13 @@ impl Transaction<'_> {
         })
     }
 
-    fn load_pending_mail(&self, state: &mut State) -> Result<()> {
+    /// The mail in the post or a queue, each with its thread and order.
+    pub(crate) fn pending_mail(&self) -> Result<Vec<(ThreadId, u64, Letter)>> {
         let sql = select_message!(
             ", m.id, p.urgent FROM pending_mail p CROSS JOIN messages m
              WHERE m.id = p.message_id AND m.discarded = 0"
         );
-        let mut letters = all(&self.0, sql, [], |row| {
+        all(&self.0, sql, [], |row| {
             let mail = message(row)?;
             let letter = Letter {
                 id: number(row, AFTER_MESSAGE)?,
@@ -105,21 +106,19 @@ impl Transaction<'_> {
                 seq: mail.seq,
             };
             Ok((mail.thread_id.parse::<ThreadId>().map_err(unreadable)?, mail.order_id, letter))
-        })?;
-        letters.sort_by_key(|(.., letter)| letter.seq);
+        })
+    }
+}
 
-        for (thread, order_id, letter) in letters {
-            // Mail to the king can outlast its order.
-            let Some(order) = state.orders.get_mut(&thread).filter(|o| o.id == order_id) else {
-                continue;
-            };
-            if letter.seq == 0 {
-                order.post.insert(letter.id, letter);
-            } else {
-                order.desk(letter.to).queue.push_back(letter);
-            }
+fn place_mail(state: &mut State, mut letters: Vec<(ThreadId, u64, Letter)>) {
+    letters.sort_by_key(|(.., letter)| letter.seq);
+    for (thread, order_id, letter) in letters {
+        // Mail to the king can outlast its order.
+        match state.orders.get_mut(&thread).filter(|order| order.id == order_id) {
+            Some(order) if letter.seq == 0 => drop(order.post.insert(letter.id, letter)),
+            Some(order) => order.desk(letter.to).queue.push_back(letter),
+            None => {}
         }
-        Ok(())
     }
 }
 

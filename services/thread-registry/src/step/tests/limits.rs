@@ -1,0 +1,90 @@
+//! Budgets, the loop breaker and usage limits.
+
+use std::time::Duration;
+
+use serde_json::json;
+use shogun_proto::{
+    time::to_wire,
+    v1::{self, FailureKind, OrderStatus},
+};
+
+use super::world::{World, fails, prose, says};
+use crate::state::Scope;
+
+fn hit_limit(world: &mut World, agent: &str) {
+    let resets_at = Some(to_wire(world.now.wall + Duration::from_secs(60)));
+    let kind = FailureKind::UsageLimit.into();
+    world.reply(agent, fails(v1::Failure { kind, resets_at, ..Default::default() }));
+}
+
+#[test]
+fn a_spent_budget_pauses_with_the_mail_kept_until_the_king_continues() {
+    let mut world = World::new(json!({"limits": {"turnsPerOrder": 3}}));
+    world.delegate();
+    assert_eq!(world.busy(), ["ashigaru1"]);
+    world.reply("ashigaru1", prose("done"));
+    world.restart();
+    assert_eq!((world.status(), world.king_heard().len()), (OrderStatus::Paused, 1));
+
+    let thread = world.thread;
+    world.step(|step| step.continue_thread(thread)).unwrap();
+    assert_eq!(world.reply("ashigaru2", prose("done")), ["karou: two"]);
+}
+
+#[test]
+fn the_loop_breaker_trips_on_chatter() {
+    let mut world = World::new(json!({}));
+    world.order("shogun", "order");
+    world.reply("shogun", says("karou", "again"));
+    let mut turns = 0;
+    while let Some(agent) = world.busy().first().map(ToString::to_string) {
+        world.reply(&agent, says(if agent == "karou" { "shogun" } else { "karou" }, "again"));
+        turns += 1;
+    }
+    // Karou's first report was the last progress.
+    assert_eq!((turns, world.status()), (31, OrderStatus::Paused));
+}
+
+#[test]
+fn a_usage_limit_parks_every_agent_on_the_provider_until_it_resets() {
+    let mut world = World::new(json!({}));
+    world.delegate();
+    hit_limit(&mut world, "ashigaru1");
+    hit_limit(&mut world, "ashigaru2");
+    assert_eq!((world.status(), world.king_heard().len()), (OrderStatus::Limited, 1));
+    world.pass(59, &[]);
+    assert!(world.busy().is_empty());
+    world.pass(1, &[]);
+    assert_eq!(world.reply("ashigaru1", prose("done")), ["karou: one"]);
+}
+
+#[test]
+fn nothing_resumes_after_a_stop_or_with_auto_resume_off() {
+    for (auto_resume, status) in [(true, OrderStatus::Stopped), (false, OrderStatus::Paused)] {
+        let mut world = World::new(json!({"limits": {"autoResume": auto_resume}}));
+        world.order("shogun", "order");
+        hit_limit(&mut world, "shogun");
+        if auto_resume {
+            world.step(|step| step.stop(Scope::default())).unwrap();
+        }
+        world.pass(61, &[]);
+        assert_eq!((world.busy().len(), world.status()), (0, status));
+    }
+}
+
+#[test]
+fn a_fallback_takes_over_from_a_parked_provider() {
+    let mut world = World::new(json!({"fallbacks": {"default": "claude"}}));
+    world.order("shogun", "order");
+    hit_limit(&mut world, "shogun");
+    assert_eq!(world.running["shogun"].1.provider, "claude");
+}
+
+#[test]
+fn the_cap_on_clis_makes_turns_take_turns() {
+    let mut world = World::new(json!({"limits": {"concurrentClis": 1}}));
+    world.delegate();
+    assert_eq!(world.busy(), ["ashigaru1"]);
+    world.reply("ashigaru1", prose("done"));
+    assert_eq!(world.busy(), ["ashigaru2"]);
+}
