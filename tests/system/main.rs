@@ -11,6 +11,7 @@ mod mailbox;
 mod mistakes;
 mod queue;
 mod round;
+mod runner;
 mod scripts;
 mod stop;
 mod threads;

@@ -190,3 +190,6 @@ fn inert(prompt: String, expands_mentions: bool) -> String {
         prompt
     }
 }
+
+#[cfg(test)]
+mod tests;

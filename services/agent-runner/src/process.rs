@@ -116,3 +116,6 @@ impl Processes {
             || self.0.secrets.iter().any(|secret| secret == name)
     }
 }
+
+#[cfg(test)]
+mod tests;

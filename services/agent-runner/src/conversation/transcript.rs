@@ -56,8 +56,13 @@ impl Transcript {
         Self(Arc::new((Mutex::new(state), Notify::new())))
     }
 
+    /// What to store. One that has not taken its briefing in is not worth resuming.
     pub fn session(&self) -> Session {
-        self.state().session.clone()
+        let state = self.state();
+        match state.needs_briefing {
+            true => Session { provider: state.session.provider.clone(), ..Session::default() },
+            false => state.session.clone(),
+        }
     }
 
     pub fn usage(&self) -> Usage {

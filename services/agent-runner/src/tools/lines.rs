@@ -106,3 +106,6 @@ fn json_arguments(text: &str) -> Result<(Value, &str), String> {
     let value = value.map_err(|error| format!("the arguments are not JSON ({error})"))?;
     Ok((value, &text[values.byte_offset()..]))
 }
+
+#[cfg(test)]
+mod tests;

@@ -97,7 +97,7 @@ fn closing_quote(text: &str, marks: &[char]) -> Option<usize> {
             if is_at_an_end && is_paired && (first.is_none() || !is_past_tool_line) {
                 return Some(at);
             }
-            if is_past_tool_line || ends_with_key(&text[..at]) {
+            if is_past_tool_line || (!is_paired && ends_with_key(&text[..at])) {
                 break;
             }
             first.get_or_insert(at);

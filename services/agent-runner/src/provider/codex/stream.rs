@@ -125,3 +125,6 @@ fn items(item: &Value, progress: Progress) -> Vec<Event> {
         _ => vec![Event::Alive],
     }
 }
+
+#[cfg(test)]
+mod tests;
