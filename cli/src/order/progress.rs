@@ -1,6 +1,6 @@
 //! Turns what happens in a thread into lines for the person who waits.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use shogun_proto::{
     time::from_wire,
@@ -14,8 +14,9 @@ const WIDTH: usize = 100;
 
 #[derive(Default)]
 pub(super) struct Progress {
-    /// The items shown of each running turn. Every change and every reconnection repeats them.
-    shown: HashMap<u64, HashSet<u32>>,
+    /// By turn and index. Every change and every reconnection repeats an item, and since output
+    /// is coalesced its last state may come after the end of its turn.
+    shown: HashSet<(u64, u32)>,
 }
 
 impl Progress {
@@ -23,10 +24,7 @@ impl Progress {
         line(&message.from, &format!("-> {}: {}", message.to, headline(&message.body, WIDTH)))
     }
 
-    pub(super) fn turn(&mut self, turn: &Turn) -> Option<String> {
-        if turn.outcome() != TurnOutcome::Unspecified {
-            self.shown.remove(&turn.id);
-        }
+    pub(super) fn turn(turn: &Turn) -> Option<String> {
         let failure = turn.failure.clone().unwrap_or_default();
         let what = match turn.outcome() {
             TurnOutcome::Completed => return None,
@@ -45,10 +43,9 @@ impl Progress {
     }
 
     pub(super) fn output(&mut self, output: &TurnOutput) -> Vec<String> {
-        let shown = self.shown.entry(output.turn_id).or_default();
         let described = output.items.iter().filter_map(|item| Some((item.index, describe(item)?)));
         described
-            .filter(|(index, _)| shown.insert(*index))
+            .filter(|(index, _)| self.shown.insert((output.turn_id, *index)))
             .map(|(_, what)| line(&output.agent_id, &what))
             .collect()
     }

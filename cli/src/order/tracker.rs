@@ -79,7 +79,7 @@ impl Tracker {
                 Some(News::Told(body))
             }
             Kind::Turn(turn) if is_ours(&turn.thread_id, turn.order_id) => {
-                self.progress.turn(&turn).map(News::Progress)
+                Progress::turn(&turn).map(News::Progress)
             }
             Kind::Order(order) if order.id == self.order.id => {
                 self.order = order;

@@ -5,6 +5,13 @@ use super::assert_refused;
 
 const FILE: &str = "config/shogun.config.json";
 
+/// `doctor` calls the `openai` provider's server, which must be the test's and not the machine's.
+async fn own_server() -> (Model, Value) {
+    let model = Model::start(|_| Reply::text("unused")).await;
+    let section = json!({ "baseUrl": format!("{}/v1", model.url()) });
+    (model, section)
+}
+
 async fn check(workspace: &Workspace, name: &str) -> Value {
     let report = workspace.run(&["doctor", "--json"]).await.json();
     let found = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name);
@@ -36,12 +43,15 @@ async fn a_bad_value_names_its_origin_its_key_and_what_is_allowed() {
 
 #[tokio::test]
 async fn a_file_means_the_same_however_it_was_saved() {
-    let text = "{\r\n\t\"ashigaruCount\": 2,\r\n\t\"足軽の数\": 3, \"provder\": \"codex\"\r\n}\r\n";
+    let (_model, openai) = own_server().await;
+    let text = &format!(
+        "{{\r\n\t\"ashigaruCount\": 2,\r\n\t\"足軽の数\": 3, \"provder\": 1, \"openai\": {openai}\r\n}}"
+    );
     let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let shift_jis = encoding_rs::SHIFT_JIS.encode(text).0.into_owned();
     let workspace = Workspace::new();
 
-    for bytes in [text.into(), format!("\u{feff}{text}").into_bytes(), utf16, shift_jis] {
+    for bytes in [text.clone().into(), format!("\u{feff}{text}").into_bytes(), utf16, shift_jis] {
         workspace.write(".shogun/config/shogun.config.json", bytes);
         let doctor = workspace.run(&["doctor"]).await.success().stdout;
         for words in ["2 ashigaru", "\"足軽の数\"", "the nearest known one is \"provider\""] {
@@ -69,7 +79,8 @@ async fn flags_beat_the_file_and_the_file_beats_the_environment() {
 
 #[tokio::test]
 async fn doctor_says_what_to_type_and_fails_only_for_a_provider_in_use() {
-    let workspace = Workspace::new();
+    let (model, openai) = own_server().await;
+    let workspace = Workspace::new().configure(json!({ "openai": openai }));
     workspace.run(&["doctor"]).await.success();
     assert!(!workspace.path(".shogun").exists());
 
@@ -79,7 +90,6 @@ async fn doctor_says_what_to_type_and_fails_only_for_a_provider_in_use() {
     assert_eq!(missing["status"], "error");
     assert!(missing["remedy"].as_str().unwrap().contains("@openai/codex"), "{missing}");
 
-    let model = Model::start(|_| Reply::text("unused")).await;
     workspace.aim(Provider::Codex, &model);
     assert_eq!(check(&workspace, "codex").await["status"], "ok");
     assert!(model.requests().is_empty());
