@@ -11,7 +11,6 @@ use crate::error::ApiError;
 
 #[derive(Embed)]
 #[folder = "assets"]
-#[allow_missing = true]
 struct Files;
 
 /// The build puts a hash of its content in the name of each file here.

@@ -1,6 +1,7 @@
 //! The gateway's port: REST, the WebSocket, gRPC-Web, login and the web UI's files.
 
 mod access;
+mod assets;
 mod grpc_web;
 mod lifecycle;
 mod rest;

@@ -192,7 +192,7 @@ async fn a_paused_thread_says_why_and_can_be_continued() {
     let path = format!("/api/threads/{}", sent.thread_id);
     assert_eq!(army.get(&path).await["status"], "paused");
     let orders = army.get(&format!("{path}/orders")).await;
-    assert!(text(&orders["orders"][0]["reason"]).contains("turnsPerOrder"), "{orders}");
+    assert!(text(&orders["orders"][0]["reason"]).contains("3 turns"), "{orders}");
     army.post(&format!("{path}/continue"), json!({})).await;
     army.done(&sent).await;
 }
