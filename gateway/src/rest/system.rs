@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use axum::{Json, extract::State};
 use http::StatusCode;
 use serde::Serialize;
+use shogun_mail::Account;
 use shogun_proto::v1;
 use shogun_rpc::Connection;
 use utoipa::ToSchema;
@@ -49,6 +50,8 @@ async fn check_health(State(registry): State<Connection>) -> ApiResult<Done> {
 struct PublicConfig {
     /// By agent id. Only those in the configuration file.
     ashigaru_profiles: BTreeMap<String, AshigaruProfile>,
+    /// By agent id, as the agents are told them: the configured ones over the built-in ones.
+    effective_profiles: BTreeMap<String, AshigaruProfile>,
     /// The name of the workspace's folder.
     workspace_name: String,
 }
@@ -59,16 +62,23 @@ struct AshigaruProfile {
     profile: String,
 }
 
+impl From<shogun_config::AshigaruProfile> for AshigaruProfile {
+    fn from(configured: shogun_config::AshigaruProfile) -> Self {
+        Self { name: configured.name, profile: configured.profile }
+    }
+}
+
 /// Get the ashigaru's profiles and the workspace's name
 #[utoipa::path(get, path = "/api/config", responses((status = OK, body = PublicConfig)))]
 async fn get_config(State(gateway): State<Gateway>) -> Json<PublicConfig> {
     let settings = &gateway.context.settings;
-    let profiles = settings.config.ashigaru_profiles.clone().into_iter();
+    let configured = settings.config.ashigaru_profiles.clone().into_iter();
+    let effective =
+        |agent: Account| Some((agent.to_string(), settings.config.ashigaru_profile(agent)?.into()));
     let root = settings.workspace.root();
     Json(PublicConfig {
-        ashigaru_profiles: profiles
-            .map(|(id, own)| (id, AshigaruProfile { name: own.name, profile: own.profile }))
-            .collect(),
+        ashigaru_profiles: configured.map(|(id, profile)| (id, profile.into())).collect(),
+        effective_profiles: settings.army().agents().filter_map(effective).collect(),
         workspace_name: root.file_name().unwrap_or(root.as_os_str()).to_string_lossy().into_owned(),
     })
 }

@@ -52,8 +52,10 @@ async fn threads_are_created_listed_selected_renamed_and_deleted() {
     refused(army.request(Method::GET, &path), 404, "thread not found").await;
 
     let name = army.workspace.root().file_name().unwrap().to_str().unwrap().to_owned();
-    let config = json!({ "ashigaruProfiles": profiles, "workspaceName": name });
-    assert_eq!(army.get("/api/config").await, config);
+    let config = army.get("/api/config").await;
+    assert_eq!((&config["ashigaruProfiles"], text(&config["workspaceName"])), (&profiles, &*name));
+    assert_eq!(config["effectiveProfiles"]["ashigaru1"], profiles["ashigaru1"]);
+    assert_eq!(config["effectiveProfiles"].as_object().unwrap().len(), 5);
 }
 
 #[tokio::test]
