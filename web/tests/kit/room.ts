@@ -38,7 +38,9 @@ export class Room {
   tile = (name: string) => this.page.getByRole("article", { name, exact: true });
   thread = (name: string) => this.page.getByRole("navigation").getByRole("link", { name });
   post = (name: string) =>
-    this.page.getByRole("region", { name: "Chain of command" }).getByRole("button", { name });
+    this.page
+      .getByRole("region", { name: "Chain of command" })
+      .getByRole("button", { name: new RegExp(`^${name} `) });
 
   async choose(menu: string, item: string) {
     await this.button(menu).click();
@@ -46,7 +48,11 @@ export class Room {
   }
 
   async expectAccessible() {
-    const { violations } = await new AxeBuilder({ page: this.page }).setLegacyMode().analyze();
+    // An open menu's focus guards hand the focus straight on, which axe cannot tell.
+    const { violations } = await new AxeBuilder({ page: this.page })
+      .exclude("[data-base-ui-focus-guard]")
+      .setLegacyMode()
+      .analyze();
     const serious = violations
       .filter(({ impact }) => impact === "serious" || impact === "critical")
       .flatMap(({ id, nodes }) =>

@@ -22,7 +22,7 @@ export const useAgentWords = defineWords({
       cut_off: "Cut off",
       limited: "Limited",
     },
-    waitsOn: (names: string[]) => `Waits on ${names.join(", ")}`,
+    waitsOn: (names: string[]) => `Waits on ${names.join(", ").replace("You", "you")}`,
     resets: (time: string) => `Resets ${time}`,
     queued: (count: number) => `${count} queued`,
     noRunner: "No runner holds it",

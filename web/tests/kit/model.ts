@@ -1,0 +1,47 @@
+import { json } from "node:stream/consumers";
+import { serve } from "./server";
+
+export interface Reply {
+  text?: string;
+  tool?: [name: string, input: object];
+  /** Refuses the request, as an API over its usage limit does. */
+  retryAfterSeconds?: number;
+}
+
+export const send = (to: string, title: string, body: string) =>
+  `TOOL:sendMessage to=${to} title=${JSON.stringify(title)} body=${JSON.stringify(body)}`;
+
+/**
+ * A model behind the OpenAI-compatible provider, for what `drill` cannot show. Each agent gets its
+ * replies in order. Returns the configuration that puts it in every seat.
+ */
+export async function scriptedModel(script: Record<string, Reply[]>): Promise<object> {
+  const { url } = await serve((request, response) => {
+    void json(request).then((body) => {
+      const agent = /You are\W+(?:the )?(shogun|karou|ashigaru\d+)/.exec(JSON.stringify(body))?.[1];
+      const { text, tool, retryAfterSeconds } = script[agent ?? ""]?.shift() ?? {
+        text: "TOOL:nop",
+      };
+      if (retryAfterSeconds) {
+        response.writeHead(429, { "retry-after": retryAfterSeconds });
+        response.end(JSON.stringify({ error: { message: "Usage limit reached" } }));
+        return;
+      }
+      const call = tool && { name: tool[0], arguments: JSON.stringify(tool[1]) };
+      const calls = call && [{ index: 0, id: "call", type: "function", function: call }];
+      const chunk = {
+        choices: [
+          {
+            index: 0,
+            delta: { content: text, tool_calls: calls },
+            finish_reason: tool ? "tool_calls" : "stop",
+          },
+        ],
+        usage: { prompt_tokens: 1200, completion_tokens: 300 },
+      };
+      response.writeHead(200, { "content-type": "text/event-stream" });
+      response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
+    });
+  });
+  return { provider: "openai", openai: { baseUrl: `${url}/v1`, model: "scripted" } };
+}

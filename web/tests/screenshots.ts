@@ -1,0 +1,105 @@
+import type { Page } from "@playwright/test";
+import { scriptedModel, send, type Reply } from "./kit/model";
+import { expect, test } from "./kit/test";
+
+const SIZES = { desk: { width: 1440, height: 900 }, phone: { width: 390, height: 844 } };
+
+async function shoot(page: Page, name: string) {
+  for (const [size, viewport] of Object.entries(SIZES).toReversed()) {
+    await page.setViewportSize(viewport);
+    for (const colorScheme of ["dark", "light"] as const) {
+      await page.emulateMedia({ colorScheme });
+      // Lists measure their rows over a few frames, and say nothing when they are done.
+      await page.waitForTimeout(400);
+      await page.screenshot({ path: `screenshots/${name}-${size}-${colorScheme}.png` });
+    }
+  }
+}
+
+test("empty", async ({ page, room }) => {
+  await expect(room.post("Karou")).toBeVisible();
+  await shoot(page, "empty");
+});
+
+const FINDINGS = `Two causes, both in the upload path.
+
+| Where | Cause | Share of failures |
+|---|---|---|
+| \`upload/client.rs\` | no retry after a 503 | 71% |
+| \`upload/chunk.rs\` | offset lost on resume | 29% |
+
+The first is one line:
+
+\`\`\`rust
+let response = self.http.put(url).body(chunk).send().await?; // gives up at once
+\`\`\``;
+
+const write = (text: string, path: string): Reply => ({
+  text,
+  tool: ["write", { path, content: "" }],
+});
+const run = (command: string): Reply => ({ tool: ["shell", { command: `sh ${command}` }] });
+const tell = (to: string, title: string, body: string): Reply => ({ text: send(to, title, body) });
+
+const script: Record<string, Reply[]> = {
+  shogun: [
+    tell("king", "release notes", "Drafted."),
+    tell("king", "findings", FINDINGS),
+    tell("karou", "fix uploads", "Fix both causes of the failed uploads, with tests and docs."),
+  ],
+  karou: [
+    {
+      text: [
+        send("ashigaru1", "retry", "Retry a 503 with backoff"),
+        send("ashigaru2", "resume", "Keep the offset on resume"),
+        send("ashigaru3", "docs", "Document the retry policy"),
+        send("ashigaru4", "load test", "Load-test a flaky link"),
+      ].join("\n"),
+    },
+  ],
+  ashigaru1: [
+    write("Adding a backoff with jitter around the PUT.", "upload/client.rs"),
+    run("test.sh retry"),
+  ],
+  ashigaru2: [
+    write("The offset must be saved before the ack.", "upload/chunk.rs"),
+    run("test.sh resume"),
+  ],
+  ashigaru3: [
+    write("Writing the section on retries.", "docs/uploads.md"),
+    tell("karou", "docs done", "The retry policy is in `docs/uploads.md`."),
+  ],
+  ashigaru4: [run("load.sh --drop 20%")],
+};
+
+test.describe("mid-round", () => {
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from it.
+  test.use({ config: async ({}, use) => use(await scriptedModel(script)) });
+
+  test("every pane", async ({ army, page, room }) => {
+    army.write("test.sh", 'printf "test $1::%s ... ok\\n" first_try after_503; sleep 600');
+    army.write("load.sh", 'printf "%s00 uploads, 0 lost\\n" 1 2 3 4; sleep 600');
+    await room.order("Draft the release notes");
+    await expect(room.standing).toContainText("Done");
+    await room.thread("New thread").click();
+    await room.order("Why do large uploads fail?");
+    await expect(room.standing).toContainText("Done");
+    await room.order("Fix both, with tests. Document the retry policy, and prove it under load.");
+    await expect(room.tile("Ashigaru 4")).toContainText("400 uploads");
+    await expect(room.tile("Ashigaru 3")).toContainText("Completed");
+    await shoot(page, "round");
+
+    await page.setViewportSize(SIZES.phone);
+    for (const pane of ["Agents", "Mail", "Timeline"]) {
+      await room.tab(pane).click();
+      await shoot(page, pane.toLowerCase());
+    }
+    await room.post("Ashigaru 1").click();
+    await shoot(page, "agent");
+    await page.keyboard.press("Escape");
+    await room.tab("Agents").click();
+    await room.choose("Settings", "日本語");
+    await page.keyboard.press("Escape");
+    await shoot(page, "japanese");
+  });
+});
