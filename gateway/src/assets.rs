@@ -1,9 +1,14 @@
 //! The web UI's built files, embedded in the binary. They hold no data, so they need no login.
+//!
+//! Scripts and style sheets are kept gzipped only, and unpacked for the rare client that needs it.
+
+use std::io::Read as _;
 
 use axum::{
     body::Body,
     response::{IntoResponse, Response},
 };
+use flate2::read::GzDecoder;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use rust_embed::{Embed, EmbeddedFile};
 
@@ -22,14 +27,16 @@ pub(crate) fn serve(path: &str, request: &HeaderMap) -> Result<Response, ApiErro
     let name = path.trim_start_matches('/');
     let hashed = name.starts_with(HASHED_FOLDER);
     let name = if hashed || Files::get(name).is_some() { name } else { PAGE };
-    let file = Files::get(name).ok_or_else(|| {
+    let packed = Files::get(&format!("{name}.gz"));
+    let is_packed = packed.is_some();
+    let file = packed.or_else(|| Files::get(name)).ok_or_else(|| {
         ApiError::new(StatusCode::NOT_FOUND, format!("there is no file {path}; reload the page"))
     })?;
 
     let etag = etag(&file);
     let caching = if hashed { "public, max-age=31536000, immutable" } else { "no-cache" };
     let headers = [
-        (header::CONTENT_TYPE, file.metadata.mimetype().to_owned()),
+        (header::CONTENT_TYPE, mime_guess::from_path(name).first_or_octet_stream().to_string()),
         (header::CACHE_CONTROL, caching.to_owned()),
         (header::VARY, "accept-encoding".to_owned()),
         (header::ETAG, etag.clone()),
@@ -37,13 +44,18 @@ pub(crate) fn serve(path: &str, request: &HeaderMap) -> Result<Response, ApiErro
     if request.get(header::IF_NONE_MATCH).is_some_and(|cached| *cached == etag) {
         return Ok((StatusCode::NOT_MODIFIED, headers).into_response());
     }
-    let takes_gzip = request.get(header::ACCEPT_ENCODING).is_some_and(accepts_gzip);
-    Ok(match Files::get(&format!("{name}.gz")).filter(|_| takes_gzip) {
-        Some(packed) => {
-            (headers, [(header::CONTENT_ENCODING, "gzip")], Body::from(packed.data)).into_response()
-        }
-        None => (headers, Body::from(file.data)).into_response(),
-    })
+    if !is_packed {
+        return Ok((headers, Body::from(file.data)).into_response());
+    }
+    if request.get(header::ACCEPT_ENCODING).is_some_and(accepts_gzip) {
+        let coding = [(header::CONTENT_ENCODING, "gzip")];
+        return Ok((headers, coding, Body::from(file.data)).into_response());
+    }
+    let mut plain = Vec::new();
+    GzDecoder::new(&*file.data).read_to_end(&mut plain).map_err(|error| {
+        ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, format!("cannot unpack {path}: {error}"))
+    })?;
+    Ok((headers, Body::from(plain)).into_response())
 }
 
 /// Weak, because the plain and the compressed form share it.

@@ -11,7 +11,7 @@ if ! diff -u src/api/schema.d.ts "$fresh/schema.d.ts"; then
   exit 1
 fi
 
-vite build --logLevel warn --outDir "$fresh/assets"
+npm run --silent build -- --logLevel warn --outDir "$fresh/assets"
 if ! diff -rq ../gateway/assets "$fresh/assets"; then
   echo "gateway/assets is stale. Run 'npm run build' in web/ and commit the result." >&2
   exit 1

@@ -27,9 +27,10 @@ async fn the_web_ui_is_served_from_the_binary_cached_compressed_and_confined() {
     assert_eq!(plain.headers().get("content-encoding"), None);
     assert_eq!(packed.headers()["content-encoding"], "gzip");
     assert!(packed.content_length() < plain.content_length());
-    for file in [plain, packed] {
+    for file in [&plain, &packed] {
         assert_eq!(file.headers()["content-type"], "text/javascript");
         assert!(file.headers()["cache-control"].to_str().unwrap().ends_with("immutable"));
     }
+    assert!(plain.text().await.unwrap().contains("Stop all"));
     refused(get("/assets/of-an-older-build.js"), 404, "reload the page").await;
 }
