@@ -18,6 +18,6 @@ pub use gateway::{Authorized, Gateway, Socket};
 pub use model::{Api, Entry, Gate, Model, Reply, Request, Speaker};
 pub use process::{Output, Process, Running, Signal, is_running, signal};
 pub use provider::Provider;
-pub use tools::{pinned_tool, shogun_binary};
+pub use tools::{pinned_tool, shogun_binary, tools_dir};
 pub use wait::{DEADLINE, eventually, within};
 pub use workspace::{TOKEN, Workspace};

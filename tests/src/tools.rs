@@ -34,7 +34,8 @@ pub fn pinned_tool(name: &str) -> PathBuf {
     path
 }
 
-fn tools_dir() -> PathBuf {
+/// Where the scripts install what the tests need.
+pub fn tools_dir() -> PathBuf {
     let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     path("SHOGUN_TEST_TOOLS").unwrap_or_else(|| {
         path("XDG_CACHE_HOME")

@@ -3,7 +3,7 @@ use std::net::SocketAddr;
 use clap::Args;
 use rustix::fs::{Access, access};
 use serde::Serialize;
-use shogun_agent_runner::{Diagnosis, choose, diagnose};
+use shogun_agent_runner::{Diagnosis, Finding, choose, diagnose};
 use shogun_config::{Flags, Settings};
 use shogun_rpc::Token;
 
@@ -45,7 +45,7 @@ struct Check {
 #[serde(rename_all = "lowercase")]
 enum Verdict {
     Ok,
-    /// It cannot run, but no agent is on it.
+    /// It may not run, but no agent is on it.
     Unused,
     Warning,
     Error,
@@ -98,21 +98,19 @@ async fn examine(settings: &Settings) -> Vec<Check> {
 }
 
 fn provider(settings: &Settings, Diagnosis { provider, outcome }: Diagnosis) -> Check {
-    let failure = match outcome {
-        Ok(description) => return Check::new(&provider, Verdict::Ok, description),
-        Err(failure) => failure,
-    };
     let agents: Vec<_> = settings.army().agents().map(String::from).collect();
-    let is_chosen = choose(settings).into_iter().flatten().any(|seat| seat.provider == provider);
-    let status =
-        if is_chosen || agents.iter().any(|id| settings.named_provider(id) == Some(&provider)) {
-            Verdict::Error
-        } else if agents.iter().any(|id| settings.fallback_provider(id) == Some(&provider)) {
-            Verdict::Warning
-        } else {
-            Verdict::Unused
-        };
-    Check { remedy: failure.remedy, ..Check::new(&provider, status, failure.message) }
+    let is_seated = agents.iter().any(|id| settings.named_provider(id) == Some(&provider))
+        || choose(settings).into_iter().flatten().any(|seat| seat.provider == provider);
+    let is_fallback = agents.iter().any(|id| settings.fallback_provider(id) == Some(&provider));
+    let doubt = if is_seated || is_fallback { Verdict::Warning } else { Verdict::Unused };
+    match outcome {
+        Ok(Finding::Ready(description)) => Check::new(&provider, Verdict::Ok, description),
+        Ok(Finding::Untried(reason)) => Check::new(&provider, doubt, reason),
+        Err(failure) => {
+            let status = if is_seated { Verdict::Error } else { doubt };
+            Check { remedy: failure.remedy, ..Check::new(&provider, status, failure.message) }
+        }
+    }
 }
 
 fn configuration(settings: &Settings) -> Vec<Check> {

@@ -23,6 +23,8 @@ pub struct Limits {
     pub turns_without_progress: Option<NonZero<u64>>,
     /// How many turns may run on agent CLIs at once.
     pub concurrent_clis: Option<NonZero<usize>>,
+    /// How long an idle Gemini CLI or other ACP agent is kept running, if CLIs are not capped.
+    pub warm_seconds: u64,
     /// End a turn that has no output for this long while no command runs.
     pub stall_seconds: Option<NonZero<u64>>,
     /// End any turn after this long.
@@ -46,6 +48,7 @@ impl Default for Limits {
             seconds_per_day: None,
             turns_without_progress: NonZero::new(30),
             concurrent_clis: None,
+            warm_seconds: 300,
             stall_seconds: NonZero::new(15 * 60),
             turn_seconds: None,
             auto_resume: true,

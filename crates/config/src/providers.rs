@@ -87,11 +87,18 @@ pub struct Claude {
     pub model: Option<String>,
     /// Added to the CLI's environment.
     pub env: BTreeMap<String, String>,
+    /// What agents with the `workspace` permission may use, as Claude Code's permission rules.
+    pub allowed_tools: Vec<String>,
 }
 
 impl Default for Claude {
     fn default() -> Self {
-        Self { command: "claude".into(), model: None, env: BTreeMap::new() }
+        Self {
+            command: "claude".into(),
+            model: None,
+            env: BTreeMap::new(),
+            allowed_tools: ["Read", "Edit", "Write", "Bash"].map(Into::into).into(),
+        }
     }
 }
 
@@ -116,21 +123,30 @@ impl Default for Gemini {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", expecting = "an object")]
 pub struct OpenAi {
-    /// The URL that `/chat/completions` is added to.
-    pub base_url: String,
+    /// The URL that `/chat/completions` is added to. If unset, a local Ollama's.
+    pub base_url: Option<String>,
     /// The environment variable that holds the key, if the server wants one.
     pub api_key_env: String,
     /// The model for agents that `models` gives none on this provider.
     pub model: Option<String>,
+    /// The model's context size. Older messages are dropped to fit it.
+    pub context_tokens: usize,
 }
 
 impl Default for OpenAi {
     fn default() -> Self {
         Self {
-            base_url: "http://127.0.0.1:11434/v1".into(),
+            base_url: None,
             api_key_env: "OPENAI_API_KEY".into(),
+            context_tokens: 32_768,
             model: None,
         }
+    }
+}
+
+impl OpenAi {
+    pub fn base_url(&self) -> &str {
+        self.base_url.as_deref().unwrap_or("http://127.0.0.1:11434/v1").trim_end_matches('/')
     }
 }
 

@@ -26,7 +26,7 @@ use shogun_rpc::{Context, Listener};
 use self::{lease::Lease, link::Link, seat::Seats, slot::Slot};
 pub use self::{
     provider::{
-        Failure, FailureKind,
+        Failure, FailureKind, Finding,
         catalog::{Choice, Diagnosis, choose, diagnose},
     },
     slot::sweep,

@@ -33,7 +33,10 @@ use crate::locked;
 
 /// Starts and ends the processes of one agent. Clones share their state.
 #[derive(Clone)]
-pub struct Processes(Arc<Shared>);
+pub struct Processes(Arc<Shared>, Hidden);
+
+/// A variable that one handle withholds from its children.
+type Hidden = Option<String>;
 
 struct Shared {
     mark: Mark,
@@ -54,7 +57,13 @@ struct State {
 impl Processes {
     /// `secrets` names the variables that no child may inherit, besides `SHOGUN_TOKEN*`.
     pub fn new(mark: Mark, secrets: Vec<String>) -> Self {
-        Self(Arc::new(Shared { mark, secrets, state: Mutex::default() }))
+        Self(Arc::new(Shared { mark, secrets, state: Mutex::default() }), None)
+    }
+
+    /// The same processes, but those started through this handle do not inherit `variable`.
+    #[must_use]
+    pub fn hiding(&self, variable: &str) -> Self {
+        Self(Arc::clone(&self.0), Some(variable.to_owned()))
     }
 
     /// A command with a cleaned environment and piped streams, for [`Self::spawn`].
@@ -113,6 +122,7 @@ impl Processes {
             && (name.ends_with("_BOT_TOKEN") || name.ends_with("_APP_TOKEN"));
         name.starts_with("SHOGUN_TOKEN")
             || is_chat_token
+            || self.1.as_deref() == Some(name)
             || self.0.secrets.iter().any(|secret| secret == name)
     }
 }

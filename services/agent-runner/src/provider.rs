@@ -3,11 +3,17 @@
 //! A provider makes one call and says what happened. Retries, timers, tool lines, replacing a
 //! session and validating output are the same for all, and live above this seam.
 
+mod acp;
+mod api_error;
 pub mod catalog;
+mod claude;
 mod codex;
+mod confine;
 mod drill;
 mod event;
 mod failure;
+mod openai;
+mod program;
 
 use std::{fmt, path::Path};
 
@@ -35,8 +41,8 @@ pub trait Provider: Send + Sync {
     fn check(&self) -> Result<String, Failure>;
 
     /// The checks that take a process or a request. Only a person's diagnosis waits for them.
-    async fn diagnose(&self, _processes: &Processes) -> Result<(), Failure> {
-        Ok(())
+    async fn diagnose(&self, _processes: &Processes) -> Result<Finding, Failure> {
+        self.check().map(Finding::Ready)
     }
 
     /// Whether it would replace `@path` in a prompt with that file. If so, prompts are escaped.
@@ -51,6 +57,15 @@ pub trait Provider: Send + Sync {
 
     /// Ends whatever it keeps warm.
     async fn close(&mut self) {}
+}
+
+/// What a diagnosis says of a provider in which it found no fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Finding {
+    /// What it would run.
+    Ready(String),
+    /// Why it was not tried.
+    Untried(String),
 }
 
 /// One call to a model. Every setting is given every time, as a resumed session may forget them.

@@ -5,13 +5,6 @@ use super::assert_refused;
 
 const FILE: &str = "config/shogun.config.json";
 
-/// `doctor` calls the `openai` provider's server, which must be the test's and not the machine's.
-async fn own_server() -> (Model, Value) {
-    let model = Model::start(|_| Reply::text("unused")).await;
-    let section = json!({ "baseUrl": format!("{}/v1", model.url()) });
-    (model, section)
-}
-
 async fn check(workspace: &Workspace, name: &str) -> Value {
     let report = workspace.run(&["doctor", "--json"]).await.json();
     let found = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name);
@@ -43,15 +36,12 @@ async fn a_bad_value_names_its_origin_its_key_and_what_is_allowed() {
 
 #[tokio::test]
 async fn a_file_means_the_same_however_it_was_saved() {
-    let (_model, openai) = own_server().await;
-    let text = &format!(
-        "{{\r\n\t\"ashigaruCount\": 2,\r\n\t\"足軽の数\": 3, \"provder\": 1, \"openai\": {openai}\r\n}}"
-    );
+    let text = "{\r\n\t\"ashigaruCount\": 2,\r\n\t\"足軽の数\": 3, \"provder\": 1\r\n}";
     let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let shift_jis = encoding_rs::SHIFT_JIS.encode(text).0.into_owned();
     let workspace = Workspace::new();
 
-    for bytes in [text.clone().into(), format!("\u{feff}{text}").into_bytes(), utf16, shift_jis] {
+    for bytes in [text.into(), format!("\u{feff}{text}").into_bytes(), utf16, shift_jis] {
         workspace.write(".shogun/config/shogun.config.json", bytes);
         let doctor = workspace.run(&["doctor"]).await.success().stdout;
         for words in ["2 ashigaru", "\"足軽の数\"", "the nearest known one is \"provider\""] {
@@ -79,8 +69,8 @@ async fn flags_beat_the_file_and_the_file_beats_the_environment() {
 
 #[tokio::test]
 async fn doctor_says_what_to_type_and_fails_only_for_a_provider_in_use() {
-    let (model, openai) = own_server().await;
-    let workspace = Workspace::new().configure(json!({ "openai": openai }));
+    let model = Model::start(|_| Reply::text("unused")).await;
+    let workspace = Workspace::new();
     workspace.run(&["doctor"]).await.success();
     assert!(!workspace.path(".shogun").exists());
 
@@ -93,4 +83,17 @@ async fn doctor_says_what_to_type_and_fails_only_for_a_provider_in_use() {
     workspace.aim(Provider::Codex, &model);
     assert_eq!(check(&workspace, "codex").await["status"], "ok");
     assert!(model.requests().is_empty());
+}
+
+#[tokio::test]
+async fn doctor_tries_a_model_server_only_at_an_address_that_was_configured() {
+    let workspace = Workspace::new();
+    for (provider, status) in [("drill", "unused"), ("openai", "warning")] {
+        let untried = check(&workspace.configure(json!({ "provider": provider })), "openai").await;
+        assert_eq!(untried["status"], status);
+        assert!(untried["detail"].as_str().unwrap().ends_with("was not tried"), "{untried}");
+    }
+
+    let model = Model::start(|_| Reply::text("unused")).await;
+    assert_eq!(check(&workspace.aim(Provider::OpenAi, &model), "openai").await["status"], "ok");
 }

@@ -166,8 +166,13 @@ impl State {
         match event {
             Event::Item(item) if item.kind == OutputKind::Notice => {
                 let shown = self.item(&item.id, item.kind);
+                let (index, was_text) = (shown.index(), shown.kind() == OutputKind::Text);
                 shown.replace(&item);
                 self.last_notice = Some(shown.text().to_owned());
+                // An answer that broke off is withdrawn, so that its tool lines do not run twice.
+                if was_text {
+                    self.words.replace(index, "");
+                }
                 return;
             }
             Event::Item(item) => {

@@ -7,7 +7,10 @@ use shogun_config::{BUILT_IN_PROVIDERS, Settings};
 use shogun_mail::Account;
 use uuid::Uuid;
 
-use super::{Drill, Failure, FailureKind, Provider, codex::Codex};
+use super::{
+    Drill, Failure, FailureKind, Finding, Provider, acp::Acp, claude::Claude, codex::Codex,
+    openai::OpenAi,
+};
 use crate::process::{Mark, Processes};
 
 /// In the order in which they are tried when the user names none.
@@ -22,6 +25,10 @@ pub fn create(
     let settings = Arc::clone(settings);
     Ok(match name {
         "codex" => Box::new(Codex::new(settings, agent_id)),
+        "claude" => Box::new(Claude::new(settings)),
+        "gemini" => Box::new(Acp::gemini(&settings)),
+        "openai" => Box::new(OpenAi::new(settings)),
+        _ if settings.config.acp.contains_key(name) => Box::new(Acp::configured(&settings, name)),
         _ => {
             let cause = format!("this runner has no provider named {name:?}");
             return Err(Failure::new(FailureKind::NotInstalled, cause)
@@ -69,8 +76,7 @@ pub(crate) fn assign(
 #[derive(Clone, Debug)]
 pub struct Diagnosis {
     pub provider: String,
-    /// What it would run, or what is wrong and what to type.
-    pub outcome: Result<String, Failure>,
+    pub outcome: Result<Finding, Failure>,
 }
 
 /// Examines every provider. This may start their programs, but calls no model.
@@ -84,15 +90,14 @@ pub async fn diagnose(settings: &Settings) -> Vec<Diagnosis> {
     .await
 }
 
-async fn examine(settings: &Arc<Settings>, name: &str) -> Result<String, Failure> {
-    let description = check(settings, name)?;
-    if name != Drill::NAME {
-        let processes = Processes::new(Mark::new(Uuid::new_v4()), Vec::new());
-        let diagnosed = create(settings, name, "default")?.diagnose(&processes).await;
-        processes.end_turn().await;
-        diagnosed?;
+async fn examine(settings: &Arc<Settings>, name: &str) -> Result<Finding, Failure> {
+    if name == Drill::NAME {
+        return check(settings, name).map(Finding::Ready);
     }
-    Ok(description)
+    let processes = Processes::new(Mark::new(Uuid::new_v4()), Vec::new());
+    let finding = create(settings, name, "default")?.diagnose(&processes).await;
+    processes.end_turn().await;
+    finding
 }
 
 fn check(settings: &Arc<Settings>, name: &str) -> Result<String, Failure> {

@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 use tokio::{process::Command, time::timeout};
 
 use self::stream::Stream;
-use super::{Event, Failure, FailureKind, McpEndpoint, Provider, Request};
+use super::{Event, Failure, FailureKind, Finding, McpEndpoint, Provider, Request};
 use crate::process::{Child, Processes};
 
 const KEY: &str = "CODEX_API_KEY";
@@ -121,16 +121,17 @@ impl Provider for Codex {
     }
 
     /// A broken sandbox refuses every command without an event, so turns would seem to succeed.
-    async fn diagnose(&self, processes: &Processes) -> Result<(), Failure> {
+    async fn diagnose(&self, processes: &Processes) -> Result<Finding, Failure> {
         const PATIENCE: Duration = Duration::from_secs(30);
 
+        let description = self.check()?;
         let mut command = self.command(processes)?;
         command.args(["sandbox", "--", "/bin/sh", "-c", ":"]);
         command.current_dir(self.settings.workspace.root());
         let mut child = spawn(processes, command)?;
         child.feed(String::new());
         let cause = match timeout(PATIENCE, child.wait()).await {
-            Ok(exit) if exit.succeeded() => return Ok(()),
+            Ok(exit) if exit.succeeded() => return Ok(Finding::Ready(description)),
             Ok(exit) => exit.to_string(),
             Err(_) => format!("no answer in {PATIENCE:?}"),
         };

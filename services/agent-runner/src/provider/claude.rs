@@ -1,0 +1,191 @@
+//! Claude Code: a process per call, with stream-json in both directions.
+
+mod failure;
+mod permission;
+mod stream;
+mod tool;
+
+use std::{io::Write as _, path::PathBuf, sync::Arc};
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use shogun_config::Settings;
+use tempfile::NamedTempFile;
+use tokio::{io::AsyncWriteExt as _, process::Command, sync::mpsc};
+use tokio_util::task::AbortOnDropHandle;
+
+use self::{
+    permission::Policy,
+    stream::{Parser, Step},
+};
+use super::{
+    Failure, FailureKind, McpEndpoint, Provider, Request,
+    program::{self, Program},
+};
+use crate::process::Child;
+
+/// The variables and the keys of its files that show a way to log in.
+const LOGINS: [&str; 10] = [
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "claudeAiOauth",
+    "oauthAccount",
+    "primaryApiKey",
+    "apiKeyHelper",
+];
+
+pub(super) struct Claude {
+    settings: Arc<Settings>,
+}
+
+impl Claude {
+    pub(super) fn new(settings: Arc<Settings>) -> Self {
+        Self { settings }
+    }
+
+    fn config(&self) -> &shogun_config::Claude {
+        &self.settings.config.claude
+    }
+
+    fn program(&self) -> Program<'_> {
+        Program {
+            command: &self.config().command,
+            root: self.settings.workspace.root(),
+            env: &self.config().env,
+            remedy: "run `npm install -g @anthropic-ai/claude-code`, or set claude.command",
+        }
+    }
+}
+
+#[async_trait]
+impl Provider for Claude {
+    async fn send(&mut self, request: &Request<'_>) -> Result<(), Failure> {
+        let policy = Policy {
+            permission: request.permission,
+            allowed_tools: request.allowed_tools.unwrap_or(&self.config().allowed_tools),
+            directory: request.directory,
+        };
+        let instructions = write_instructions(request.instructions)?;
+        let mut child = self.program().start(request, |command| {
+            command.args(policy.arguments());
+            command.arg("--append-system-prompt-file").arg(instructions.path());
+            add_settings(command, request);
+        })?;
+
+        let retries = self.program().variable("CLAUDE_CODE_MAX_RETRIES");
+        let parser = Parser::new(retries.is_none_or(|retries| retries != "0"));
+        let ended = tokio::select! {
+            ended = converse(&mut child, parser, &policy, request) => ended,
+            () = request.cancel.cancelled() => {
+                program::tell_last_words(&mut child, request.events);
+                Ok(())
+            }
+        };
+        if child.is_running() {
+            child.stop().await;
+        }
+        ended
+    }
+
+    fn check(&self) -> Result<String, Failure> {
+        let program = self.program();
+        let home = PathBuf::from(program.variable("HOME").unwrap_or_default());
+        let folder = program.variable("CLAUDE_CONFIG_DIR").map_or(home.join(".claude"), Into::into);
+        let files = [
+            folder.join(".credentials.json"),
+            folder.join("settings.json"),
+            folder.join(".claude.json"),
+            home.join(".claude.json"),
+            program.root.join(".claude/settings.json"),
+            program.root.join(".claude/settings.local.json"),
+            "/etc/claude-code/managed-settings.json".into(),
+        ];
+        program.check(&LOGINS, &files, failure::LOG_IN)
+    }
+}
+
+/// In a file, because an argument's length is limited and other users can read it.
+fn write_instructions(instructions: &str) -> Result<NamedTempFile, Failure> {
+    NamedTempFile::with_prefix("shogun-instructions-")
+        .and_then(|mut file| file.write_all(instructions.as_bytes()).map(|()| file))
+        .map_err(|error| {
+            Failure::new(FailureKind::Crash, format!("cannot write a temporary file: {error}"))
+        })
+}
+
+fn add_settings(command: &mut Command, request: &Request<'_>) {
+    command.args(["--print", "--verbose", "--include-partial-messages"]);
+    command.args(["--input-format", "stream-json", "--output-format", "stream-json"]);
+    // Or a resumed session would keep its first instructions.
+    command.args(["--system-prompt-snapshot", "off"]);
+    // Or a server started in the background would keep the CLI, and so the turn, from ending.
+    command.env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
+    command.args(request.model.map(|model| format!("--model={model}")));
+    command.args(request.session.map(|session| format!("--resume={session}")));
+    if let Some(mcp) = request.mcp {
+        let server = json!({
+            "type": "http",
+            "url": mcp.url,
+            "headers": {
+                "Authorization": format!("Bearer ${{{}}}", McpEndpoint::CREDENTIAL_VARIABLE),
+            },
+            // Saves the model a call to look the tools up.
+            "alwaysLoad": true,
+        });
+        command.arg(format!("--mcp-config={}", json!({"mcpServers": {McpEndpoint::NAME: server}})));
+        command.env(McpEndpoint::CREDENTIAL_VARIABLE, &mcp.credential);
+    }
+}
+
+/// The CLI looks for `@file` and `/command` in a message's last block alone, so that one is ours.
+fn user_message(prompt: &str) -> Value {
+    let content = [prompt, "(End of message.)"].map(|text| json!({"type": "text", "text": text}));
+    json!({"type": "user", "message": {"role": "user", "content": content}})
+}
+
+async fn converse(
+    child: &mut Child,
+    mut parser: Parser,
+    policy: &Policy<'_>,
+    request: &Request<'_>,
+) -> Result<(), Failure> {
+    let (input, _writer) = write_lines(child);
+    // A CLI that has stopped reading explains itself by its exit.
+    let _ = input.send(user_message(request.prompt));
+
+    while let Some(line) = child.next_line().await {
+        for step in parser.read(&line) {
+            match step {
+                Step::Event(event) => request.events.emit(event),
+                Step::Question(question) => drop(input.send(policy.answer(&question))),
+                Step::Hopeless(failure) => return Err(failure),
+                Step::Ended(ended) => {
+                    // At the end of its input it saves the session and leaves.
+                    drop(input);
+                    program::let_leave(child).await;
+                    return ended;
+                }
+            }
+        }
+    }
+    let exit = child.wait().await;
+    Err(Failure::new(FailureKind::Crash, format!("Claude Code ended in mid-turn with {exit}")))
+}
+
+/// Writes in a task of its own, so that a full pipe never keeps the CLI's output from being read.
+fn write_lines(child: &mut Child) -> (mpsc::UnboundedSender<Value>, AbortOnDropHandle<Option<()>>) {
+    let (sender, mut messages) = mpsc::unbounded_channel::<Value>();
+    let stdin = child.take_stdin();
+    let writer = tokio::spawn(async move {
+        let mut stdin = stdin?;
+        while let Some(message) = messages.recv().await {
+            stdin.write_all(format!("{message}\n").as_bytes()).await.ok()?;
+        }
+        Some(())
+    });
+    (sender, AbortOnDropHandle::new(writer))
+}

@@ -1,0 +1,124 @@
+//! What Claude Code may do. It asks us whatever it would ask a person, and is answered at once.
+//!
+//! Answering, rather than bypassing its checks, also works as root, and lets through the user's own
+//! MCP servers, whose names we do not know beforehand.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::tool;
+use crate::provider::{McpEndpoint, Permission, confine::confine};
+
+/// These need a person, outlast the turn, or look like our mailbox and are not.
+const NEVER: [&str; 10] = [
+    "AskUserQuestion",
+    "EnterPlanMode",
+    "ExitPlanMode",
+    "EnterWorktree",
+    "CronCreate",
+    "CronDelete",
+    "CronList",
+    "ScheduleWakeup",
+    "ListAgents",
+    "SendMessage",
+];
+const HARMLESS: [&str; 4] = ["Read", "Glob", "Grep", "Skill"];
+
+pub(super) struct Policy<'a> {
+    pub(super) permission: Permission,
+    /// Claude Code's own rules, such as `Bash(git *)`. They count under `workspace`.
+    pub(super) allowed_tools: &'a [String],
+    pub(super) directory: &'a Path,
+}
+
+impl Policy<'_> {
+    pub(super) fn arguments(&self) -> Vec<String> {
+        let mut allowed = vec![format!("mcp__{}", McpEndpoint::NAME)];
+        let mut denied = NEVER.to_vec();
+        match self.permission {
+            Permission::Read => denied.extend(tool::EDITING),
+            // A bare editing tool would be allowed on any path, so those are left to `answer`.
+            Permission::Workspace => allowed
+                .extend(self.allowed_tools.iter().filter(|rule| !tool::is_editing(rule)).cloned()),
+            Permission::Full => {}
+        }
+        vec![
+            "--permission-mode=default".into(),
+            "--permission-prompt-tool=stdio".into(),
+            format!("--allowedTools={}", allowed.join(",")),
+            format!("--disallowedTools={}", denied.join(",")),
+        ]
+    }
+
+    /// The reply to a `control_request`.
+    pub(super) fn answer(&self, question: &Value) -> Value {
+        let (id, request) = (&question["request_id"], &question["request"]);
+        let response = if request["subtype"] == "can_use_tool" {
+            let (name, input) = (request["tool_name"].as_str(), &request["input"]);
+            let verdict = match self.judge(name.unwrap_or_default(), input) {
+                Ok(()) => json!({"behavior": "allow", "updatedInput": input}),
+                Err(reason) => json!({"behavior": "deny", "message": format!(
+                    "Not allowed: {reason}. Nobody can approve it; report it if the work needs it."
+                )}),
+            };
+            json!({"subtype": "success", "request_id": id, "response": verdict})
+        } else {
+            json!({"subtype": "error", "request_id": id, "error": "nobody is there to ask"})
+        };
+        json!({"type": "control_response", "response": response})
+    }
+
+    fn judge(&self, name: &str, input: &Value) -> Result<(), String> {
+        let is_listed = self.allowed_tools.iter().any(|rule| rule == name);
+        match self.permission {
+            Permission::Full => Ok(()),
+            _ if HARMLESS.contains(&name) => Ok(()),
+            Permission::Read => Err("this agent may only read".into()),
+            Permission::Workspace if name.starts_with("mcp__") => Ok(()),
+            Permission::Workspace if is_listed && tool::is_editing(name) => {
+                let path = tool::path(input).ok_or("no file is named")?;
+                let confined = confine(self.directory, Path::new(path));
+                confined.map(drop).map_err(|error| format!("{path}: {error}"))
+            }
+            // It asks despite the list only for a safety check, or by a rule of the user's.
+            Permission::Workspace if is_listed => Err("it needs a person's consent".into()),
+            Permission::Workspace => Err(format!("{name} is not among the allowed tools")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Permission::*, *};
+
+    #[test]
+    fn each_permission_allows_more_than_the_last() {
+        let directory = tempfile::tempdir().unwrap();
+        let allowed_tools = ["Write".to_owned(), "Bash".to_owned()];
+        let allows = |permission, name, path| {
+            let policy =
+                Policy { permission, allowed_tools: &allowed_tools, directory: directory.path() };
+            policy.judge(name, &json!({"file_path": path})).is_ok()
+        };
+        for (name, path, expected) in [
+            ("Read", "../a", [true, true, true]),
+            ("Write", "a", [false, true, true]),
+            ("mcp__mine__echo", "", [false, true, true]),
+            ("Write", "../a", [false, false, true]),
+            ("Edit", "a", [false, false, true]),
+            ("WebFetch", "", [false, false, true]),
+        ] {
+            let verdicts = [Read, Workspace, Full].map(|permission| allows(permission, name, path));
+            assert_eq!(verdicts, expected, "{name} {path}");
+        }
+    }
+
+    #[test]
+    fn an_unknown_question_is_answered_too() {
+        let policy = Policy { permission: Full, allowed_tools: &[], directory: Path::new("/") };
+        let answer = policy.answer(&json!({"request_id": "7", "request": {"subtype": "new"}}));
+        assert_eq!(answer["response"]["subtype"], "error");
+        assert_eq!(answer["response"]["request_id"], "7");
+    }
+}

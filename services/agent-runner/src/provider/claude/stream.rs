@@ -1,0 +1,304 @@
+//! Reads Claude Code's stream-json. It does no I/O, and passes over whatever it does not know.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::{failure::Hints, tool};
+use crate::provider::{Event, Failure, Item, OutputKind, Usage};
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Step {
+    Event(Event),
+    /// A `control_request`. The CLI waits for the answer.
+    Question(Value),
+    /// The CLI would go on trying, in vain.
+    Hopeless(Failure),
+    Ended(Result<(), Failure>),
+}
+
+pub(super) struct Parser {
+    hints: Hints,
+    blocks: u64,
+    /// The item that deltas go to, until its whole text comes.
+    open_block: Option<String>,
+    running_tools: HashMap<String, Item>,
+    /// Usage is told as it comes, because a cancelled call has no `result`.
+    counted: Usage,
+    steps: Vec<Step>,
+}
+
+impl Parser {
+    pub(super) fn new(retries_by_itself: bool) -> Self {
+        Self {
+            hints: Hints::new(retries_by_itself),
+            blocks: 0,
+            open_block: None,
+            running_tools: HashMap::new(),
+            counted: Usage::default(),
+            steps: Vec::new(),
+        }
+    }
+
+    pub(super) fn read(&mut self, line: &str) -> Vec<Step> {
+        match serde_json::from_str::<Value>(line) {
+            Ok(event) => match text(&event["type"]) {
+                "system" => self.system(&event),
+                "stream_event" => self.partial(&event),
+                "assistant" => self.assistant(&event),
+                "user" => self.tool_results(&event),
+                "rate_limit_event" => self.hints.note_limit(&event["rate_limit_info"]),
+                "control_request" => self.steps.push(Step::Question(event)),
+                "result" => self.result(&event),
+                _ => {}
+            },
+            Err(_) if line.trim().is_empty() => {}
+            Err(_) => self.emit(Event::notice(line)),
+        }
+        std::mem::take(&mut self.steps)
+    }
+
+    fn emit(&mut self, event: Event) {
+        self.steps.push(Step::Event(event));
+    }
+
+    fn system(&mut self, event: &Value) {
+        match text(&event["subtype"]) {
+            "init" => {
+                let session = event["session_id"].as_str().map(|id| Event::Session(id.into()));
+                let model = event["model"].as_str().map(|model| Event::Model(model.into()));
+                self.steps.extend(session.into_iter().chain(model).map(Step::Event));
+                let servers = event["mcp_servers"].as_array().into_iter().flatten();
+                for server in servers.filter(|server| server["status"] == "failed") {
+                    self.emit(Event::notice(format!("MCP server {} failed", server["name"])));
+                }
+            }
+            "api_retry" => {
+                let (cause, attempt) = (text(&event["error"]), &event["attempt"]);
+                self.emit(Event::notice(format!("Retry {attempt} after an API error: {cause}")));
+                let hopeless = self.hints.note_retry(event).err();
+                self.steps.extend(hopeless.map(Step::Hopeless));
+            }
+            "compact_boundary" => self.emit(Event::notice("The conversation was compacted")),
+            _ => {}
+        }
+    }
+
+    fn partial(&mut self, wrapper: &Value) {
+        let event = &wrapper["event"];
+        match text(&event["type"]) {
+            _ if is_subagents(wrapper) => self.emit(Event::Alive),
+            "message_start" => {
+                // The last answer broke off and starts over. Its tool lines must not run twice.
+                if let Some(id) = self.open_block.take() {
+                    self.emit(Event::Item(Item::new(id, OutputKind::Notice, "")));
+                }
+                self.count(Usage { output_tokens: 0, ..usage(&event["message"]["usage"]) });
+            }
+            "message_delta" => {
+                let output_tokens = usage(&event["usage"]).output_tokens;
+                self.count(Usage { output_tokens, ..Usage::default() });
+            }
+            "content_block_delta" => match prose(&event["delta"]) {
+                Some((kind, text)) => {
+                    let id = self.open_block.get_or_insert_with(|| {
+                        self.blocks += 1;
+                        format!("block-{}", self.blocks)
+                    });
+                    let delta = Event::Delta { id: id.clone(), kind, text: text.into() };
+                    self.emit(delta);
+                }
+                None => self.emit(Event::Alive),
+            },
+            _ => {}
+        }
+    }
+
+    fn assistant(&mut self, event: &Value) {
+        // An API error comes dressed as the model's words, and again in the result.
+        if let Some(class) = event["error"].as_str() {
+            return self.hints.note_error(class);
+        }
+        for block in blocks(event) {
+            if block["type"] == "tool_use" {
+                let item = tool::started(block);
+                self.running_tools.insert(item.id.clone(), item.clone());
+                self.emit(Event::Item(item));
+            } else if let Some((kind, text)) = prose(block).filter(|_| !is_subagents(event)) {
+                let id = self.open_block.take().unwrap_or_default();
+                if !id.is_empty() || !text.is_empty() {
+                    self.emit(Event::Item(Item::new(id, kind, text)));
+                }
+            }
+        }
+    }
+
+    fn tool_results(&mut self, event: &Value) {
+        for block in blocks(event) {
+            if let Some(started) = self.running_tools.remove(text(&block["tool_use_id"])) {
+                self.emit(Event::Item(tool::finished(started, block, &event["tool_use_result"])));
+            }
+        }
+    }
+
+    fn result(&mut self, result: &Value) {
+        let (all, counted) = (usage(&result["usage"]), self.counted);
+        self.count(Usage {
+            input_tokens: all.input_tokens.saturating_sub(counted.input_tokens),
+            cached_input_tokens: all
+                .cached_input_tokens
+                .saturating_sub(counted.cached_input_tokens),
+            output_tokens: all.output_tokens.saturating_sub(counted.output_tokens),
+            ..Usage::default()
+        });
+        // The cost is the whole session's; a call that never began says zero.
+        if let cost_usd @ Some(_) = result["total_cost_usd"].as_f64().filter(|cost| *cost > 0.0) {
+            self.emit(Event::Totals(Usage { cost_usd, ..Usage::default() }));
+        }
+        let failure = (result["is_error"] == true).then(|| self.hints.classify(result));
+        self.steps.push(Step::Ended(failure.map_or(Ok(()), Err)));
+    }
+
+    fn count(&mut self, usage: Usage) {
+        self.counted += usage;
+        self.emit(Event::Usage(usage));
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn blocks(event: &Value) -> impl Iterator<Item = &Value> {
+    event["message"]["content"].as_array().into_iter().flatten()
+}
+
+/// A subagent writes to the model, not to the army, so its words are not the agent's.
+fn is_subagents(event: &Value) -> bool {
+    event["parent_tool_use_id"].is_string()
+}
+
+/// The words of a block or of a delta.
+fn prose(part: &Value) -> Option<(OutputKind, &str)> {
+    let said = part["text"].as_str().map(|text| (OutputKind::Text, text));
+    said.or(part["thinking"].as_str().map(|text| (OutputKind::Reasoning, text)))
+}
+
+fn usage(usage: &Value) -> Usage {
+    let count = |key: &str| usage[key].as_u64().unwrap_or_default();
+    let cached_input_tokens = count("cache_read_input_tokens");
+    let uncached = count("input_tokens").saturating_add(count("cache_creation_input_tokens"));
+    Usage {
+        input_tokens: uncached.saturating_add(cached_input_tokens),
+        cached_input_tokens,
+        output_tokens: count("output_tokens"),
+        ..Usage::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::provider::{FailureKind, Progress};
+
+    fn replay(name: &str) -> Vec<Step> {
+        let path = format!("{}/transcripts/claude/{name}.jsonl", env!("CARGO_MANIFEST_DIR"));
+        let mut parser = Parser::new(true);
+        std::fs::read_to_string(path).unwrap().lines().flat_map(|line| parser.read(line)).collect()
+    }
+
+    fn finished_items(steps: &[Step]) -> Vec<(OutputKind, &str, &str, Option<i32>)> {
+        let items = steps.iter().filter_map(|step| match step {
+            Step::Event(Event::Item(item)) if item.progress != Progress::Running => Some(item),
+            _ => None,
+        });
+        items.map(|item| (item.kind, &*item.title, &*item.text, item.exit_code)).collect()
+    }
+
+    fn ending(name: &str) -> Failure {
+        let mut steps = replay(name).into_iter();
+        let Some(Step::Ended(Err(failure))) = steps.next_back() else { panic!("{name} passed") };
+        failure
+    }
+
+    #[test]
+    fn deltas_become_one_item_and_usage_is_counted_once() {
+        let (mut streamed, mut total) = (String::new(), Usage::default());
+        let steps = replay("deltas");
+        for step in &steps {
+            match step {
+                Step::Event(Event::Delta { id, text, .. }) if id == "block-1" => streamed += text,
+                Step::Event(Event::Usage(usage) | Event::Totals(usage)) => total += *usage,
+                _ => {}
+            }
+        }
+        assert_eq!(streamed, "Hello from the mock.");
+        let whole = Item::new("block-1", OutputKind::Text, streamed);
+        assert!(steps.contains(&Step::Event(Event::Item(whole))));
+        let figures = (total.input_tokens, total.cached_input_tokens, total.output_tokens);
+        assert_eq!((figures, total.cost_usd), ((100, 40, 10), Some(0.000_448)));
+        assert_eq!(steps.last(), Some(&Step::Ended(Ok(()))));
+    }
+
+    #[test]
+    fn commands_and_edits_show_their_results() {
+        let command = "echo hi; echo err >&2; exit 3";
+        assert_eq!(
+            finished_items(&replay("shell"))[1],
+            (OutputKind::Command, command, "Exit code 3\nhi\nerr", Some(3))
+        );
+        assert_eq!(
+            finished_items(&replay("edit"))[1],
+            (OutputKind::FileChange, "/project/a.txt", "-one\n+two", None)
+        );
+    }
+
+    #[test]
+    fn failures_are_told_apart() {
+        for (name, kind) in [
+            ("error-401", FailureKind::NotLoggedIn),
+            ("error-no-credentials", FailureKind::NotLoggedIn),
+            ("error-429-retry-after", FailureKind::RateLimit),
+            ("error-usage-limit", FailureKind::UsageLimit),
+            ("error-quota", FailureKind::UsageLimit),
+            ("error-500", FailureKind::Outage),
+            ("error-server-down", FailureKind::Outage),
+            ("error-context-overflow", FailureKind::ContextOverflow),
+            ("resume-unknown", FailureKind::LostSession),
+        ] {
+            assert_eq!(ending(name).kind, kind, "{name}");
+            let steps = replay(name);
+            assert!(finished_items(&steps).iter().all(|item| item.0 == OutputKind::Notice));
+            let is_cut_short = steps.iter().any(|step| matches!(step, Step::Hopeless(_)));
+            assert_eq!(is_cut_short, name == "error-401", "{name}");
+        }
+    }
+
+    #[test]
+    fn a_subscriptions_limit_says_when_it_resets() {
+        let failure = ending("error-subscription-limit");
+        assert_eq!(failure.kind, FailureKind::UsageLimit);
+        assert_eq!(failure.resets_at.map(|time| time.timestamp()), Some(1_798_188_596));
+    }
+
+    #[test]
+    fn an_answer_that_starts_over_is_withdrawn() {
+        let mut parser = Parser::new(true);
+        let wrap = |event| format!(r#"{{"type":"stream_event","event":{event}}}"#);
+        parser.read(&wrap(r#"{"type":"content_block_delta","delta":{"text":"TOOL:nop"}}"#));
+        let steps = parser.read(&wrap(r#"{"type":"message_start"}"#));
+        assert_eq!(
+            steps[0],
+            Step::Event(Event::Item(Item::new("block-1", OutputKind::Notice, "")))
+        );
+    }
+
+    #[test]
+    fn what_is_unknown_or_misshapen_is_passed_over() {
+        let mut parser = Parser::new(true);
+        for line in [r#"{"type":"new"}"#, r#"{"type":"assistant","message":7}"#, "[1]", ""] {
+            assert_eq!(parser.read(line), [], "{line}");
+        }
+        assert_eq!(parser.read("Trust it?"), [Step::Event(Event::notice("Trust it?"))]);
+    }
+}

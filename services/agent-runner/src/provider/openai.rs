@@ -1,0 +1,139 @@
+//! Any server with an OpenAI-compatible chat completions API.
+//!
+//! There is no CLI here, so we are the agent: we keep the conversation and run the tools.
+
+mod client;
+mod completion;
+mod conversation;
+mod files;
+mod store;
+mod tools;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use shogun_config::Settings;
+
+use self::{
+    client::Client,
+    conversation::{Conversation, Message},
+    store::Store,
+    tools::Tools,
+};
+use super::{Event, Failure, FailureKind, Finding, Provider, Request};
+use crate::process::Processes;
+
+/// A small model can repeat one tool call for ever, and budgets count only finished turns.
+const MAX_STEPS: usize = 200;
+
+pub(super) struct OpenAi {
+    settings: Arc<Settings>,
+    client: Client,
+    store: Store,
+    /// Ollama refuses tools for a model that was not trained on them. Tool lines still work.
+    takes_tools: bool,
+}
+
+impl OpenAi {
+    pub(super) fn new(settings: Arc<Settings>) -> Self {
+        let client = Client::new(&settings.config.openai);
+        let store = Store::new(settings.workspace.base().join("sessions/openai"));
+        Self { settings, client, store, takes_tools: true }
+    }
+
+    async fn converse(&mut self, request: &Request<'_>) -> Result<(), Failure> {
+        let (session, mut conversation) = self.store.open(request.session).await?;
+        conversation.add_prompt(request.prompt);
+        self.store.save(session, &conversation).await?;
+        request.events.emit(Event::Session(session.to_string()));
+
+        let settings = Arc::clone(&self.settings);
+        let tools = Tools::new(request, &settings.config.openai.api_key_env);
+        for step in 0..MAX_STEPS {
+            let answer = self.complete(request, &tools, &mut conversation, step).await?;
+            let calls = answer.tool_calls.clone();
+            conversation.push(answer);
+            self.store.save(session, &conversation).await?;
+            if calls.is_empty() {
+                return Ok(());
+            }
+            for call in calls {
+                let result = tools.run(&call).await;
+                conversation.push(Message::tool_result(call.id, result));
+                self.store.save(session, &conversation).await?;
+            }
+        }
+        let message = format!("the model was still calling tools after {MAX_STEPS} steps");
+        Err(Failure::new(FailureKind::BadOutput, message))
+    }
+
+    /// One answer. The context's size is only a guess, so a refusal makes it trim harder.
+    async fn complete(
+        &mut self,
+        request: &Request<'_>,
+        tools: &Tools<'_>,
+        conversation: &mut Conversation,
+        step: usize,
+    ) -> Result<Message, Failure> {
+        loop {
+            let offered = if self.takes_tools { tools.definitions() } else { Vec::new() };
+            let fixed_bytes = request.instructions.len() + json!(offered).to_string().len();
+            conversation.fit(self.settings.config.openai.context_tokens, fixed_bytes);
+
+            let body = body(request, conversation, offered);
+            let failure = match self.client.complete(&body, step, request.events).await {
+                Ok(answer) => return Ok(answer),
+                Err(failure) => failure,
+            };
+            let notice = if failure.kind == FailureKind::ContextOverflow && conversation.halve() {
+                "The context is full, so older messages were dropped"
+            } else if self.takes_tools && failure.message.contains("does not support tools") {
+                self.takes_tools = false;
+                "The model takes no tools, so it can only read and write mail"
+            } else {
+                return Err(failure);
+            };
+            request.events.emit(Event::notice(notice));
+        }
+    }
+}
+
+fn body(request: &Request<'_>, conversation: &Conversation, tools: Vec<Value>) -> Value {
+    let mut messages = vec![json!({"role": "system", "content": request.instructions})];
+    messages.extend(conversation.messages().iter().map(|message| json!(message)));
+    let mut body =
+        json!({"messages": messages, "stream": true, "stream_options": {"include_usage": true}});
+    if let Some(model) = request.model {
+        body["model"] = model.into();
+    }
+    if !tools.is_empty() {
+        body["tools"] = tools.into();
+    }
+    body
+}
+
+#[async_trait]
+impl Provider for OpenAi {
+    async fn send(&mut self, request: &Request<'_>) -> Result<(), Failure> {
+        request.cancel.run_until_cancelled(self.converse(request)).await.unwrap_or(Ok(()))
+    }
+
+    fn check(&self) -> Result<String, Failure> {
+        self.client.url("").map(String::from)
+    }
+
+    async fn diagnose(&self, _: &Processes) -> Result<Finding, Failure> {
+        let url = self.check()?;
+        // Whatever listens at the default address may be no model server, and would get the key.
+        if self.settings.config.openai.base_url.is_none() {
+            let reason = format!("openai.baseUrl is not set, so its default, {url}, was not tried");
+            return Ok(Finding::Untried(reason));
+        }
+        self.client.probe().await.map(|()| Finding::Ready(url))
+    }
+
+    fn uses_mcp(&self) -> bool {
+        false
+    }
+}

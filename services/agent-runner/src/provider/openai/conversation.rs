@@ -1,0 +1,194 @@
+//! A conversation in the API's own shape, kept valid and small enough to send.
+
+use serde::{Deserialize, Serialize};
+
+/// On the low side for English and code, and about right for Japanese.
+const BYTES_PER_TOKEN: usize = 3;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Conversation {
+    messages: Vec<Message>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Message {
+    role: Role,
+    content: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) tool_calls: Vec<ToolCall>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tool_call_id: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Role {
+    User,
+    Assistant,
+    Tool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename = "function")]
+pub(super) struct ToolCall {
+    pub(super) id: String,
+    pub(super) function: Function,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Function {
+    pub(super) name: String,
+    /// JSON, if the model got it right.
+    pub(super) arguments: String,
+}
+
+impl Message {
+    pub(super) fn answer(content: String, tool_calls: Vec<ToolCall>) -> Self {
+        Self { role: Role::Assistant, content, tool_calls, tool_call_id: None }
+    }
+
+    pub(super) fn tool_result(call_id: String, content: String) -> Self {
+        Self { role: Role::Tool, content, tool_calls: Vec::new(), tool_call_id: Some(call_id) }
+    }
+
+    fn bytes(&self) -> usize {
+        const FRAMING: usize = 24;
+
+        let calls = self.tool_calls.iter().map(|call| FRAMING + call.function.arguments.len());
+        FRAMING + self.content.len() + calls.sum::<usize>()
+    }
+}
+
+impl Conversation {
+    pub(super) fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    pub(super) fn push(&mut self, mut message: Message) {
+        // Servers parse the arguments of old calls too, and would refuse every later request.
+        for Function { arguments, .. } in message.tool_calls.iter_mut().map(|c| &mut c.function) {
+            if serde_json::from_str::<serde_json::Map<_, _>>(arguments).is_err() {
+                *arguments = "{}".into();
+            }
+        }
+        self.messages.push(message);
+    }
+
+    /// Also mends what a failed or cancelled call left, which servers would refuse.
+    pub(super) fn add_prompt(&mut self, prompt: &str) {
+        self.answer_open_calls();
+        match self.messages.last_mut().filter(|last| last.role == Role::User) {
+            Some(unanswered) if unanswered.content.ends_with(prompt) => {}
+            Some(unanswered) if prompt.contains(&unanswered.content) => {
+                unanswered.content = prompt.into();
+            }
+            Some(unanswered) => unanswered.content += &format!("\n\n{prompt}"),
+            None => {
+                let prompt = Message::answer(prompt.into(), Vec::new());
+                self.messages.push(Message { role: Role::User, ..prompt });
+            }
+        }
+    }
+
+    /// Leaves a quarter of the context for the answer. `fixed_bytes` go with every request.
+    pub(super) fn fit(&mut self, context_tokens: usize, fixed_bytes: usize) {
+        let room = (context_tokens / 4 * 3).saturating_mul(BYTES_PER_TOKEN);
+        let room = room.saturating_sub(fixed_bytes);
+        // Cutting further than needed lets the server's prompt cache hold for a while.
+        if self.bytes() > room {
+            self.trim_to(room / 4 * 3);
+        }
+    }
+
+    /// False if there was nothing left to drop.
+    pub(super) fn halve(&mut self) -> bool {
+        let before = self.messages.len();
+        self.trim_to(self.bytes() / 2);
+        self.messages.len() < before
+    }
+
+    fn bytes(&self) -> usize {
+        self.messages.iter().map(Message::bytes).sum()
+    }
+
+    /// Drops old exchanges, then old steps of the last. Its prompt and its latest step stay.
+    fn trim_to(&mut self, bytes: usize) {
+        while self.bytes() > bytes {
+            if let Some(second_prompt) = self.next(Role::User, 1) {
+                self.messages.drain(..second_prompt);
+            } else if let Some(second_step) = self.next(Role::Assistant, 2) {
+                self.messages.drain(1..second_step);
+            } else {
+                break;
+            }
+        }
+    }
+
+    fn next(&self, role: Role, from: usize) -> Option<usize> {
+        (from..self.messages.len()).find(|at| self.messages[*at].role == role)
+    }
+
+    fn answer_open_calls(&mut self) {
+        let answered = self.messages.iter().rev().take_while(|m| m.role == Role::Tool).count();
+        let Some(asker) = self.messages.iter().rev().nth(answered) else { return };
+        let open = asker.tool_calls.iter().skip(answered).map(|call| call.id.clone());
+        let results: Vec<_> =
+            open.map(|id| Message::tool_result(id, "It was interrupted.".into())).collect();
+        self.messages.extend(results);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn call(id: &str) -> Message {
+        let function = Function { name: "read".into(), arguments: "{broken".into() };
+        Message::answer(format!("call {id}"), vec![ToolCall { id: id.into(), function }])
+    }
+
+    fn contents(conversation: &Conversation) -> Vec<&str> {
+        conversation.messages.iter().map(|message| &*message.content).collect()
+    }
+
+    #[test]
+    fn trimming_keeps_the_prompt_and_pairs_each_call_with_its_result() {
+        let mut conversation = Conversation::default();
+        for (prompt, steps) in [("old", ["a", "b"]), ("new", ["c", "d"])] {
+            conversation.add_prompt(prompt);
+            for id in steps {
+                conversation.push(call(id));
+                conversation.push(Message::tool_result(id.into(), format!("result {id}")));
+            }
+        }
+        conversation.fit(1000, 0);
+        assert_eq!(conversation.messages.len(), 10);
+        assert!(conversation.halve());
+        assert_eq!(contents(&conversation), ["new", "call c", "result c", "call d", "result d"]);
+        conversation.fit(1000, 5000);
+        assert_eq!(contents(&conversation), ["new", "call d", "result d"]);
+        assert!(!conversation.halve());
+    }
+
+    #[test]
+    fn what_a_broken_call_left_is_mended() {
+        let mut conversation = Conversation::default();
+        conversation.add_prompt("first");
+        conversation.add_prompt("first");
+        conversation.push(call("a"));
+        conversation.add_prompt("second");
+        conversation.add_prompt("third");
+        let expected = ["first", "call a", "It was interrupted.", "second\n\nthird"];
+        assert_eq!(contents(&conversation), expected);
+        assert_eq!(
+            json!(conversation.messages[1].tool_calls),
+            json!([{"type": "function", "id": "a", "function": {"name": "read", "arguments": "{}"}}])
+        );
+        assert_eq!(
+            serde_json::from_value::<Conversation>(json!(conversation)).unwrap(),
+            conversation
+        );
+    }
+}

@@ -1,0 +1,170 @@
+//! The tools that the model is offered: the mailbox's, and those that its permission allows.
+
+use std::{io, path::Path, time::Duration};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use tokio::time::sleep;
+use uuid::Uuid;
+
+use super::{
+    conversation::ToolCall,
+    files::{Edit, Read, Write},
+};
+use crate::{
+    process::Processes,
+    provider::{Event, Item, OutputKind, Permission, Progress, Request, ToolSpec},
+};
+
+const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
+
+/// Run a command with sh in the workspace, and get its exit code and the end of its output.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Shell {
+    command: String,
+    /// 600 if left out.
+    timeout_seconds: Option<u64>,
+}
+
+pub(super) struct Tools<'a> {
+    request: &'a Request<'a>,
+    processes: Processes,
+    definitions: Vec<Value>,
+}
+
+impl<'a> Tools<'a> {
+    pub(super) fn new(request: &'a Request<'a>, key_variable: &str) -> Self {
+        let mut definitions = vec![describe::<Read>("read")];
+        if request.permission != Permission::Read {
+            let (write, edit) = (describe::<Write>("write"), describe::<Edit>("edit"));
+            definitions.extend([write, edit, describe::<Shell>("shell")]);
+        }
+        for spec in request.tools.iter().flat_map(|tools| tools.list()) {
+            let ToolSpec { name, description, parameters } = spec;
+            definitions
+                .push(json!({"name": name, "description": description, "parameters": parameters}));
+        }
+        Self { request, processes: request.processes.hiding(key_variable), definitions }
+    }
+
+    pub(super) fn definitions(&self) -> Vec<Value> {
+        let wrap = |function| json!({"type": "function", "function": function});
+        self.definitions.iter().map(wrap).collect()
+    }
+
+    /// Shows the call as it runs. Returns what the model is told, a mistake of its own included.
+    pub(super) async fn run(&self, call: &ToolCall) -> String {
+        let name = call.function.name.as_str();
+        // Not the call's id: some servers give the same one every time.
+        let item = Item::new(Uuid::new_v4(), OutputKind::Tool, "");
+        let mut item = Item { title: name.into(), progress: Progress::Running, ..item };
+        let outcome = match self.arguments(call) {
+            Ok(arguments) => self.dispatch(name, arguments, &mut item).await,
+            Err(mistake) => Err(mistake),
+        };
+        let failed = outcome.is_err() || item.exit_code.is_some_and(|code| code != 0);
+        item.progress = if failed { Progress::Failed } else { Progress::Done };
+        item.text = outcome.unwrap_or_else(|error| format!("Error: {error}"));
+        self.request.events.emit(Event::Item(item.clone()));
+        match item.exit_code {
+            Some(code) => format!("Exit code {code}\n{}", item.text),
+            None => item.text,
+        }
+    }
+
+    fn arguments(&self, call: &ToolCall) -> Result<Value, String> {
+        let names = self.definitions.iter().filter_map(|tool| tool["name"].as_str());
+        let (names, name) = (names.collect::<Vec<_>>(), &call.function.name);
+        if !names.contains(&name.as_str()) {
+            return Err(format!("there is no tool `{name}`; you have {}", names.join(", ")));
+        }
+        match call.function.arguments.trim() {
+            "" => Ok(json!({})),
+            text => serde_json::from_str(text)
+                .map_err(|error| format!("the arguments are not JSON: {error}")),
+        }
+    }
+
+    async fn dispatch(
+        &self,
+        name: &str,
+        arguments: Value,
+        item: &mut Item,
+    ) -> Result<String, String> {
+        let path = arguments["path"].as_str().unwrap_or_default().to_owned();
+        let mut start = |kind, title| {
+            (item.kind, item.title) = (kind, title);
+            self.request.events.emit(Event::Item(item.clone()));
+        };
+        match (name, self.request.tools) {
+            ("read", _) => {
+                start(OutputKind::Tool, format!("read {path}"));
+                self.on_files(Read::run, arguments).await
+            }
+            ("write", _) => {
+                start(OutputKind::FileChange, path);
+                self.on_files(Write::run, arguments).await
+            }
+            ("edit", _) => {
+                start(OutputKind::FileChange, path);
+                self.on_files(Edit::run, arguments).await
+            }
+            ("shell", _) => {
+                let shell: Shell = parse(arguments)?;
+                start(OutputKind::Command, shell.command.clone());
+                self.shell(shell, item).await
+            }
+            (_, Some(mailbox)) => mailbox.call(name, arguments).await,
+            (_, None) => Err(format!("there is no tool `{name}`")),
+        }
+    }
+
+    async fn on_files<T: DeserializeOwned + Send + 'static>(
+        &self,
+        tool: fn(T, &Path) -> io::Result<String>,
+        arguments: Value,
+    ) -> Result<String, String> {
+        let (arguments, directory) = (parse(arguments)?, self.request.directory.to_owned());
+        let outcome = tokio::task::spawn_blocking(move || tool(arguments, &directory)).await;
+        outcome.unwrap_or_else(|error| Err(error.into())).map_err(|error| error.to_string())
+    }
+
+    async fn shell(&self, shell: Shell, item: &mut Item) -> Result<String, String> {
+        let Request { directory, events, cancel, .. } = self.request;
+        let seconds = shell.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS);
+        let (id, kind) = (item.id.clone(), item.kind);
+        let show = |text| events.emit(Event::Delta { id: id.clone(), kind, text });
+        let overdue = cancel.child_token();
+        let mut run =
+            std::pin::pin!(self.processes.shell(&shell.command, directory, &overdue, show));
+        let outcome = tokio::select! {
+            outcome = &mut run => outcome,
+            () = sleep(Duration::from_secs(seconds)) => {
+                overdue.cancel();
+                run.await
+            }
+        };
+        let outcome = outcome.map_err(|error| format!("the shell did not start: {error}"))?;
+        let output = if outcome.is_cut { "[...]\n" } else { "" }.to_owned() + &outcome.output;
+        item.exit_code = outcome.exit_code;
+        match outcome.exit_code {
+            Some(_) => Ok(output),
+            None => Err(format!("it was ended after {seconds} s\n{output}")),
+        }
+    }
+}
+
+fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, String> {
+    serde_json::from_value(arguments).map_err(|error| format!("bad arguments: {error}"))
+}
+
+/// A tool's description and parameters are the comments and fields of its type.
+fn describe<T: JsonSchema>(name: &str) -> Value {
+    let mut schema = schemars::schema_for!(T);
+    let description = schema.remove("description");
+    schema.remove("$schema");
+    schema.remove("title");
+    json!({"name": name, "description": description, "parameters": schema})
+}

@@ -1,0 +1,5 @@
+//! Tests that need large downloads or much time. `scripts/test-slow SUITE` runs one module.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
+
+mod llama;
