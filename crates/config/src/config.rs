@@ -9,7 +9,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{AcpAgent, Claude, Codex, Gemini, Limits, OpenAi, PerAgent};
+use crate::{AcpAgent, Channels, Claude, Codex, Gemini, Limits, OpenAi, PerAgent};
 
 pub(crate) const MAX_ASHIGARU: u16 = 1000;
 
@@ -45,6 +45,7 @@ pub struct Config {
     /// More providers, by name: any program that speaks the Agent Client Protocol.
     pub acp: BTreeMap<String, AcpAgent>,
     pub limits: Limits,
+    pub channels: Channels,
     pub server: Server,
     pub watcher: Watcher,
     /// Log the start of each model reply.
@@ -70,6 +71,7 @@ impl Default for Config {
             openai: OpenAi::default(),
             acp: BTreeMap::new(),
             limits: Limits::default(),
+            channels: Channels::default(),
             server: Server::default(),
             watcher: Watcher::default(),
             log_output: false,

@@ -2,6 +2,7 @@
 //!
 //! [`Settings::load`] lays flags over the file and the file over the environment.
 
+mod channels;
 mod config;
 mod environment;
 mod limits;
@@ -12,6 +13,7 @@ mod settings;
 mod validate;
 mod workspace;
 
+pub use channels::{Channels, DiscordChannel, FileChannel, SlackChannel, TelegramChannel, UserId};
 pub use config::{AshigaruProfile, Config, Permission, Server, Watcher};
 pub use limits::{Budget, Limits};
 pub use per_agent::PerAgent;

@@ -75,6 +75,11 @@ impl Workspace {
         self.base.join("tmp").join(agent_id)
     }
 
+    /// The file channel's two files, attachments, and the history of `shogun chat`.
+    pub fn channels(&self) -> PathBuf {
+        self.base.join("channels")
+    }
+
     /// The locks and addresses of running processes.
     pub fn run(&self) -> PathBuf {
         self.base.join("run")

@@ -5,9 +5,10 @@ use std::{io, time::Duration};
 use hyper_util::rt::TokioIo;
 use shogun_config::Workspace;
 use shogun_proto::v1::{
-    agent_service_client::AgentServiceClient, event_service_client::EventServiceClient,
-    mailbox_service_client::MailboxServiceClient, runner_service_client::RunnerServiceClient,
-    system_service_client::SystemServiceClient, thread_service_client::ThreadServiceClient,
+    agent_service_client::AgentServiceClient, channel_service_client::ChannelServiceClient,
+    event_service_client::EventServiceClient, mailbox_service_client::MailboxServiceClient,
+    runner_service_client::RunnerServiceClient, system_service_client::SystemServiceClient,
+    thread_service_client::ThreadServiceClient,
 };
 use tokio::net::TcpStream;
 use tonic::{
@@ -73,6 +74,7 @@ impl Connection {
 
     clients! {
         agents: AgentServiceClient,
+        channels: ChannelServiceClient,
         events: EventServiceClient,
         mailbox: MailboxServiceClient,
         runners: RunnerServiceClient,

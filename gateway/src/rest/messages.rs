@@ -164,6 +164,7 @@ async fn send(
         to: message.to.unwrap_or_default(),
         idempotency_key: key.unwrap_or_default().to_owned(),
         provider: message.provider.unwrap_or_default(),
+        origin: None,
     };
     let sent = registry.threads().send_message(request).await?.into_inner();
     Ok(Json(Sent {

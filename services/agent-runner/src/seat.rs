@@ -54,7 +54,10 @@ impl Seats {
             let seat = Seat {
                 agent,
                 context: context.clone(),
-                processes: Processes::new(mark.within(agent), Vec::new()),
+                processes: Processes::new(
+                    mark.within(agent),
+                    settings.config.channels.token_variables(),
+                ),
                 suspended: suspended.clone(),
                 provider: Mutex::default(),
             };

@@ -7,7 +7,8 @@ CREATE TABLE threads (
     created_at INTEGER NOT NULL,
     updated_at INTEGER NOT NULL,
     status     INTEGER NOT NULL, -- OrderStatus
-    usage      BLOB NOT NULL     -- Usage
+    usage      BLOB NOT NULL,    -- Usage
+    origin     BLOB NOT NULL     -- Origin, or empty
 );
 
 CREATE TABLE messages (
@@ -74,6 +75,15 @@ CREATE TABLE receipts (
 -- Deleted threads whose files the watcher has yet to remove.
 CREATE TABLE purges (
     thread_id TEXT PRIMARY KEY
+);
+
+-- What the chat channels remember, as JSON: sessions, cursors, queues, pairings.
+CREATE TABLE channel_records (
+    channel  TEXT NOT NULL,
+    kind     TEXT NOT NULL,
+    id       TEXT NOT NULL,
+    document TEXT NOT NULL,
+    PRIMARY KEY (channel, kind, id)
 );
 
 -- The rest of the live state, as JSON: the realm, and each order, seat and runner.

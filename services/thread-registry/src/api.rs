@@ -1,6 +1,7 @@
 //! The gRPC services. They check requests, and leave every decision to the engine.
 
 mod agents;
+mod channels;
 mod events;
 mod mailbox;
 mod runner;
@@ -15,9 +16,10 @@ use std::{
 use chrono::{DateTime, Utc};
 use shogun_mail::ThreadId;
 use shogun_proto::v1::{
-    self, agent_service_server as agent, event_service_server as event,
-    mailbox_service_server as mailbox_server, runner_service_server as runner_server,
-    system_service_server as system_server, thread_service_server as thread,
+    self, agent_service_server as agent, channel_service_server as channel,
+    event_service_server as event, mailbox_service_server as mailbox_server,
+    runner_service_server as runner_server, system_service_server as system_server,
+    thread_service_server as thread,
 };
 use shogun_rpc::MAX_MESSAGE_BYTES;
 use tonic::{Response, Status, service::Routes};
@@ -30,8 +32,9 @@ use crate::{
     store::{History, StoreError},
 };
 
-pub(crate) const SERVICES: [&str; 6] = [
+pub(crate) const SERVICES: [&str; 7] = [
     agent::SERVICE_NAME,
+    channel::SERVICE_NAME,
     event::SERVICE_NAME,
     mailbox_server::SERVICE_NAME,
     runner_server::SERVICE_NAME,
@@ -63,9 +66,11 @@ impl Api {
     }
 
     pub(crate) fn into_routes(self) -> Routes {
+        let channel = channel::ChannelServiceServer::new(self.clone());
         let mailbox = mailbox_server::MailboxServiceServer::new(self.clone());
         let runner = runner_server::RunnerServiceServer::new(self.clone());
         Routes::new(agent::AgentServiceServer::new(self.clone()))
+            .add_service(channel.max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(event::EventServiceServer::new(self.clone()))
             .add_service(mailbox.max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(runner.max_decoding_message_size(MAX_MESSAGE_BYTES))

@@ -1,5 +1,6 @@
 //! Carries committed changes to the open streams. Nothing here outlives the process.
 
+mod channels;
 mod output;
 mod processes;
 mod runners;
@@ -9,7 +10,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use shogun_proto::v1::{self, attach_response::Instruction};
 use tokio::sync::{broadcast, mpsc, watch};
 
-pub(crate) use self::{output::LiveOutput, processes::Processes, runners::RunnerLinks};
+pub(crate) use self::{
+    channels::ChannelLeases, output::LiveOutput, processes::Processes, runners::RunnerLinks,
+};
 use crate::{
     changes::{Changes, Effect},
     state::State,
@@ -35,6 +38,7 @@ pub(crate) struct Hub {
     pub(crate) commits: watch::Sender<()>,
     /// Each stop as it completes: its number, and whether the runners confirmed it.
     pub(crate) stops: broadcast::Sender<(u64, bool)>,
+    pub(crate) channels: ChannelLeases,
     pub(crate) output: LiveOutput,
     pub(crate) processes: Processes,
     pub(crate) runners: RunnerLinks,
@@ -47,6 +51,7 @@ impl Hub {
             head: watch::Sender::default(),
             commits: watch::Sender::default(),
             stops: broadcast::Sender::new(256),
+            channels: ChannelLeases::default(),
             output: LiveOutput::default(),
             processes: Processes::default(),
             runners: RunnerLinks::default(),

@@ -16,7 +16,7 @@ use chrono::{DateTime, Local, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use shogun_config::Config;
 use shogun_mail::{Account, Army, ThreadId};
-use shogun_proto::v1::{OrderStatus, Usage};
+use shogun_proto::v1::{OrderStatus, Origin, Usage};
 
 pub(crate) use self::{
     order::{Assignment, Ending, Letter, Order, Pause, Reported, Wait},
@@ -129,6 +129,7 @@ pub(crate) struct Thread {
     pub(crate) updated_at: DateTime<Utc>,
     pub(crate) status: OrderStatus,
     pub(crate) usage: Usage,
+    pub(crate) origin: Option<Origin>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! The database. All SQL is in this module.
 
+mod channels;
 mod history;
 mod live;
 mod lookup;

@@ -50,8 +50,9 @@ impl Step<'_> {
         }
 
         let after_seq = self.state.realm.last.event;
-        let thread =
-            thread.unwrap_or_else(|| self.open_thread(Some(shogun_text::headline(&body, 60))));
+        let thread = thread.unwrap_or_else(|| {
+            self.open_thread_from(Some(shogun_text::headline(&body, 60)), request.origin.clone())
+        });
         let title = if request.title.trim().is_empty() { "king-message" } else { &request.title };
         let draft = Draft { from: Account::King, to, title: title.into(), body, urgent: false };
         let name = self.record(thread, draft);

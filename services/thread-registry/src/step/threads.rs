@@ -58,6 +58,14 @@ impl Step<'_> {
     }
 
     pub(super) fn open_thread(&mut self, title: Option<String>) -> ThreadId {
+        self.open_thread_from(title, None)
+    }
+
+    pub(super) fn open_thread_from(
+        &mut self,
+        title: Option<String>,
+        origin: Option<v1::Origin>,
+    ) -> ThreadId {
         let id = ThreadId::random();
         let thread = Thread {
             position: next(&mut self.state.realm.last.thread),
@@ -66,6 +74,7 @@ impl Step<'_> {
             updated_at: self.now.wall,
             status: OrderStatus::Unspecified,
             usage: Usage::default(),
+            origin,
         };
         self.emit(Some(id), Kind::ThreadChanged(thread.view(id)));
         self.state.threads.insert(id, thread);

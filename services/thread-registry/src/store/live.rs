@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Serialize, de::DeserializeOwned};
 use shogun_config::Config;
 use shogun_mail::ThreadId;
-use shogun_proto::time::from_wire;
+use shogun_proto::{time::from_wire, v1::Origin};
 
 use super::{
     Result, Transaction,
@@ -73,7 +73,8 @@ impl Transaction<'_> {
     }
 
     fn threads(&self) -> Result<Vec<(ThreadId, Thread)>> {
-        let sql = "SELECT id, position, title, created_at, updated_at, status, usage FROM threads";
+        let sql = "SELECT id, position, title, created_at, updated_at, status, usage, origin
+                   FROM threads";
         all(&self.0, sql, [], |row| {
             let thread = Thread {
                 position: number(row, 1)?,
@@ -82,6 +83,7 @@ impl Transaction<'_> {
                 updated_at: time(row, 4)?,
                 status: row.get::<_, i32>(5)?.try_into().map_err(unreadable)?,
                 usage: proto(row, 6)?,
+                origin: Some(proto::<Origin>(row, 7)?).filter(|at| !at.channel.is_empty()),
             };
             Ok((row.get::<_, String>(0)?.parse().map_err(unreadable)?, thread))
         })

@@ -53,7 +53,7 @@ impl Transaction<'_> {
     pub(crate) fn put_thread(&self, id: ThreadId, thread: &Thread) -> Result<()> {
         run(
             &self.0,
-            "INSERT INTO threads VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+            "INSERT INTO threads VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
              ON CONFLICT (id) DO UPDATE SET title = excluded.title, updated_at = excluded.updated_at,
                  status = excluded.status, usage = excluded.usage",
             params![
@@ -64,6 +64,7 @@ impl Transaction<'_> {
                 thread.updated_at.timestamp_millis(),
                 i32::from(thread.status),
                 thread.usage.encode_to_vec(),
+ thread.origin.clone().unwrap_or_default().encode_to_vec(),
             ],
         )
     }

@@ -1,0 +1,1 @@
+//! Orders and answers by file, Telegram, Discord and Slack.
