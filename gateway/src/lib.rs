@@ -14,6 +14,7 @@ mod openapi;
 mod rest;
 mod router;
 mod socket;
+mod telemetry;
 
 use std::{convert::Infallible, future, net::SocketAddr, sync::Arc, time::Duration};
 

@@ -25,6 +25,7 @@ pub(crate) fn routes() -> Routes {
         .merge(agents::routes())
         .merge(turns::routes())
         .merge(system::routes())
+        .merge(crate::telemetry::routes())
 }
 
 /// The routes that anyone may call.

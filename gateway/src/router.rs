@@ -5,7 +5,7 @@ use std::{net::SocketAddr, sync::Arc};
 use axum::{
     Router,
     extract::Request,
-    middleware::{from_fn_with_state, map_response},
+    middleware::{from_fn, from_fn_with_state, map_response},
     response::{IntoResponse, Response},
 };
 use http::{HeaderName, HeaderValue, Method, StatusCode, Uri, header};
@@ -16,7 +16,7 @@ use crate::{
     access::{self, Sites},
     assets,
     error::ApiError,
-    grpc, openapi, rest, socket,
+    grpc, openapi, rest, socket, telemetry,
 };
 
 /// Agents' text is untrusted, so the page may run and load nothing but the gateway's own files.
@@ -50,6 +50,7 @@ pub(crate) async fn build(gateway: Gateway, address: SocketAddr) -> anyhow::Resu
         })
         .fallback(move |request| unrouted(grpc.clone(), request))
         .with_state(gateway)
+        .layer(from_fn(telemetry::trace_orders))
         .layer(sites.cors())
         .layer(from_fn_with_state(sites, access::refuse_foreign_sites))
         .layer(map_response(with_default_headers)))

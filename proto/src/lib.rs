@@ -19,3 +19,8 @@ pub const FILE_DESCRIPTOR_SET: &[u8] = tonic::include_file_descriptor_set!("desc
 
 /// How many output items of a turn are kept. Older ones give way.
 pub const MAX_OUTPUT_ITEMS: usize = 200;
+
+/// The name of an enum's value without its two-word prefix: `TURN_OUTCOME_CUT_OFF` is `cut_off`.
+pub fn word(name: &str) -> String {
+    name.splitn(3, '_').last().unwrap_or(name).to_lowercase()
+}

@@ -5,10 +5,10 @@ use std::{io, time::Duration};
 use hyper_util::rt::TokioIo;
 use shogun_config::Workspace;
 use shogun_proto::v1::{
-    agent_service_client::AgentServiceClient, channel_service_client::ChannelServiceClient,
-    event_service_client::EventServiceClient, mailbox_service_client::MailboxServiceClient,
-    runner_service_client::RunnerServiceClient, system_service_client::SystemServiceClient,
-    thread_service_client::ThreadServiceClient,
+    admin_service_client::AdminServiceClient, agent_service_client::AgentServiceClient,
+    channel_service_client::ChannelServiceClient, event_service_client::EventServiceClient,
+    mailbox_service_client::MailboxServiceClient, runner_service_client::RunnerServiceClient,
+    system_service_client::SystemServiceClient, thread_service_client::ThreadServiceClient,
 };
 use tokio::net::TcpStream;
 use tonic::{
@@ -73,6 +73,7 @@ impl Connection {
     }
 
     clients! {
+        admin: AdminServiceClient,
         agents: AgentServiceClient,
         channels: ChannelServiceClient,
         events: EventServiceClient,

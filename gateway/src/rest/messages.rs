@@ -14,6 +14,7 @@ use crate::{
     error::{ApiError, ApiResult},
     extract::{JsonBody, Query, ThreadPath},
     json::{self, Message},
+    telemetry,
 };
 
 pub(super) fn routes() -> Routes {
@@ -123,7 +124,7 @@ async fn send_king_message(
     thread: ThreadPath,
     headers: HeaderMap,
     JsonBody(message): JsonBody<KingMessage>,
-) -> ApiResult<Sent> {
+) -> Result<(HeaderMap, Json<Sent>), ApiError> {
     send(&registry, thread.id, &headers, message).await
 }
 
@@ -140,7 +141,7 @@ async fn start_thread(
     State(registry): State<Connection>,
     headers: HeaderMap,
     JsonBody(message): JsonBody<KingMessage>,
-) -> ApiResult<Sent> {
+) -> Result<(HeaderMap, Json<Sent>), ApiError> {
     send(&registry, String::new(), &headers, message).await
 }
 
@@ -149,7 +150,7 @@ async fn send(
     thread_id: String,
     headers: &HeaderMap,
     message: KingMessage,
-) -> ApiResult<Sent> {
+) -> Result<(HeaderMap, Json<Sent>), ApiError> {
     let body = message.body.unwrap_or_default();
     check_body(&body).map_err(|error| match error {
         BodyError::Empty => ApiError::bad_request(error.to_string()),
@@ -166,14 +167,16 @@ async fn send(
         provider: message.provider.unwrap_or_default(),
         origin: None,
     };
-    let sent = registry.threads().send_message(request).await?.into_inner();
-    Ok(Json(Sent {
+    let answer = registry.threads().send_message(telemetry::on_behalf_of(headers, request)).await?;
+    let (trace, sent) = (telemetry::naming_the_trace(&answer), answer.into_inner());
+    let sent = Sent {
         ok: true,
         thread_id: sent.thread_id,
         message_id: sent.message_id,
         order_id: sent.order_id,
         after_seq: sent.after_seq,
-    }))
+    };
+    Ok((trace, Json(sent)))
 }
 
 #[derive(Deserialize, IntoParams)]

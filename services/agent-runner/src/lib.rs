@@ -14,6 +14,7 @@ pub mod provider;
 mod seat;
 mod slot;
 mod tools;
+mod trace;
 mod turn;
 mod uplink;
 

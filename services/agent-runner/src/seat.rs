@@ -13,6 +13,7 @@ use tracing::Instrument as _;
 use crate::{
     process::{Mark, Processes},
     provider::{Drill, Failure, FailureKind, Provider, catalog},
+    trace,
     turn::Turn,
     uplink::Uplink,
 };
@@ -78,8 +79,11 @@ impl Seats {
         uplink: Uplink,
     ) -> impl Future<Output = TurnEnded> + use<> {
         let seat = self.seats.get(&start.agent_id).cloned();
-        let span = tracing::info_span!("turn", id = start.turn_id, agent = start.agent_id);
+        let trace_id = shogun_telemetry::traces::trace_id(&start.traceparent);
+        let span =
+            tracing::info_span!("turn", id = start.turn_id, agent = start.agent_id, trace_id);
         async move {
+            let traced = trace::begin(&start);
             let ended = match seat {
                 Some(seat) => seat.take_turn(&start, &cancel, uplink).await,
                 None => Err(Failure::new(
@@ -87,11 +91,15 @@ impl Seats {
                     format!("this runner does not host {}", start.agent_id),
                 )),
             };
-            ended.unwrap_or_else(|failure| TurnEnded {
+            let ended = ended.unwrap_or_else(|failure| TurnEnded {
                 turn_id: start.turn_id,
                 failure: Some(failure.into()),
                 ..TurnEnded::default()
-            })
+            });
+            if let Some(traced) = traced {
+                trace::end(traced, &start, &ended);
+            }
+            ended
         }
         .instrument(span)
     }

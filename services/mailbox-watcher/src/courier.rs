@@ -9,7 +9,7 @@ use std::{
     collections::{HashSet, VecDeque},
     path::{Path, PathBuf},
     sync::mpsc::{Receiver, RecvTimeoutError},
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use chrono::Utc;
@@ -23,6 +23,7 @@ use crate::{
     lookout::{Hint, Lookout},
     mailbox::{Address, DiskError, Fingerprint, Letter, Mailbox, Outgoing},
     registry::Registry,
+    trace,
     trouble::Trouble,
 };
 
@@ -179,13 +180,15 @@ impl Courier {
 
     /// Returns whether the batch was full, in which case more may be waiting.
     fn deliver(&mut self) -> Result<bool, Setback> {
+        let started_at = SystemTime::now();
         let filled = self.post_sends().and_then(|()| self.take_files());
         let was_full = !self.batch.has_room();
         if !self.batch.letters.is_empty() {
             let verdicts = self.registry.accept(&self.batch.letters)?;
-            for (letter, verdict) in
+            for (letter, (verdict, traceparent)) in
                 std::mem::take(&mut self.batch).letters.into_iter().zip(verdicts)
             {
+                trace::record_hop(&letter, &traceparent, started_at);
                 self.intake.forget(&letter.path);
                 self.chores.file(&self.mailbox, letter, verdict);
             }

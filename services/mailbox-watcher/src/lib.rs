@@ -9,6 +9,7 @@ mod lookout;
 mod mailbox;
 mod outbox;
 mod registry;
+mod trace;
 mod trouble;
 
 use std::{io, sync::mpsc, time::Duration};

@@ -27,16 +27,16 @@ impl Registry {
         }
     }
 
-    /// Delivers `letters` in one commit, and returns a verdict on each.
-    pub(crate) fn accept(&self, letters: &[Letter]) -> Result<Vec<Verdict>, Status> {
+    /// Delivers `letters` in one commit, and returns a verdict and a `traceparent` for each.
+    pub(crate) fn accept(&self, letters: &[Letter]) -> Result<Vec<(Verdict, String)>, Status> {
         let request = AcceptRequest { mail: letters.iter().map(incoming).collect() };
         let verdicts = self.wait(self.client.clone().accept(request))?.verdicts;
         if verdicts.len() != letters.len() {
             return Err(Status::internal("the registry did not give one verdict for each file"));
         }
         let verdicts = verdicts.into_iter().map(|verdict| match verdict.rejection {
-            reason if reason.is_empty() => Verdict::Delivered,
-            reason => Verdict::Rejected(reason),
+            reason if reason.is_empty() => (Verdict::Delivered, verdict.traceparent),
+            reason => (Verdict::Rejected(reason), verdict.traceparent),
         });
         Ok(verdicts.collect())
     }

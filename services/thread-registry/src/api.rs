@@ -1,5 +1,6 @@
 //! The gRPC services. They check requests, and leave every decision to the engine.
 
+mod admin;
 mod agents;
 mod channels;
 mod events;
@@ -16,10 +17,10 @@ use std::{
 use chrono::{DateTime, Utc};
 use shogun_mail::ThreadId;
 use shogun_proto::v1::{
-    self, agent_service_server as agent, channel_service_server as channel,
-    event_service_server as event, mailbox_service_server as mailbox_server,
-    runner_service_server as runner_server, system_service_server as system_server,
-    thread_service_server as thread,
+    self, admin_service_server as admin_server, agent_service_server as agent,
+    channel_service_server as channel, event_service_server as event,
+    mailbox_service_server as mailbox_server, runner_service_server as runner_server,
+    system_service_server as system_server, thread_service_server as thread,
 };
 use shogun_rpc::MAX_MESSAGE_BYTES;
 use tonic::{Response, Status, service::Routes};
@@ -32,7 +33,8 @@ use crate::{
     store::{History, StoreError},
 };
 
-pub(crate) const SERVICES: [&str; 7] = [
+pub(crate) const SERVICES: [&str; 8] = [
+    admin_server::SERVICE_NAME,
     agent::SERVICE_NAME,
     channel::SERVICE_NAME,
     event::SERVICE_NAME,
@@ -71,6 +73,7 @@ impl Api {
         let runner = runner_server::RunnerServiceServer::new(self.clone());
         Routes::new(agent::AgentServiceServer::new(self.clone()))
             .add_service(channel.max_decoding_message_size(MAX_MESSAGE_BYTES))
+            .add_service(admin_server::AdminServiceServer::new(self.clone()))
             .add_service(event::EventServiceServer::new(self.clone()))
             .add_service(mailbox.max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(runner.max_decoding_message_size(MAX_MESSAGE_BYTES))

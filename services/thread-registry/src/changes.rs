@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use shogun_mail::{Account, ThreadId};
 use shogun_proto::v1::{self, attach_response::Instruction};
 
-use crate::state::ConnectionId;
+use crate::{state::ConnectionId, telemetry::Observations};
 
 #[derive(Debug, Default)]
 pub(crate) struct Changes {
@@ -18,6 +18,7 @@ pub(crate) struct Changes {
     pub(crate) effects: Vec<Effect>,
     /// The output of the turns that ended, by turn, for those who follow them live.
     pub(crate) final_output: Vec<(u64, Vec<v1::OutputItem>)>,
+    pub(crate) observations: Observations,
 }
 
 #[derive(Debug)]

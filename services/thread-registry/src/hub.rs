@@ -16,6 +16,7 @@ pub(crate) use self::{
 use crate::{
     changes::{Changes, Effect},
     state::State,
+    telemetry::{self, Metrics},
 };
 
 /// The events of the latest commit. A reader that missed an earlier one reads the database, so a
@@ -39,6 +40,7 @@ pub(crate) struct Hub {
     /// Each stop as it completes: its number, and whether the runners confirmed it.
     pub(crate) stops: broadcast::Sender<(u64, bool)>,
     pub(crate) channels: ChannelLeases,
+    pub(crate) metrics: Metrics,
     pub(crate) output: LiveOutput,
     pub(crate) processes: Processes,
     pub(crate) runners: RunnerLinks,
@@ -52,6 +54,7 @@ impl Hub {
             commits: watch::Sender::default(),
             stops: broadcast::Sender::new(256),
             channels: ChannelLeases::default(),
+            metrics: Metrics::default(),
             output: LiveOutput::default(),
             processes: Processes::default(),
             runners: RunnerLinks::default(),
@@ -74,6 +77,8 @@ impl Hub {
     }
 
     pub(crate) fn publish(&self, changes: Changes) {
+        self.metrics.count(&changes);
+        telemetry::close_spans(&changes.observations);
         let Changes { events, effects, final_output, .. } = changes;
         // An ended turn's last output, then the new turns, then whatever makes them speak.
         final_output.into_iter().for_each(|(turn, items)| self.output.add(turn, items));

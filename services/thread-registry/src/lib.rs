@@ -11,6 +11,7 @@ mod hub;
 mod state;
 mod step;
 mod store;
+mod telemetry;
 
 use std::sync::Arc;
 

@@ -12,6 +12,7 @@ mod stop;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod trace;
 mod turn_end;
 
 use shogun_mail::{BodyError, ChainError, ThreadId};

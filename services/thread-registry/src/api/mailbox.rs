@@ -64,21 +64,23 @@ impl MailboxService for Api {
 
 fn accept(batch: &mut Batch<'_>, file: &v1::IncomingMail) -> Result<v1::Verdict, Error> {
     let known = batch.db.known_mail(file)?;
+    let thread = HandName::read(&file.name).thread;
     let Err(rejection) = batch.step(|step| step.accept(file, known))? else {
-        return Ok(v1::Verdict::default());
+        let traceparent = batch.step(|step| step.trace(thread, ""))?;
+        return Ok(v1::Verdict { traceparent, ..Default::default() });
     };
 
     // The watcher offers a file again if it dies before setting it aside.
     let at = file.modified_at.unwrap_or_default();
     let key = format!("reject/{:?}", (&file.to, &file.from, &file.name, at.seconds, at.nanos));
     // Mail that was on its way when its thread was deleted is nobody's mistake.
-    let thread = HandName::read(&file.name).thread.map(|thread| thread.to_string());
+    let thread = thread.map(|thread| thread.to_string());
     let was_deleted = batch.db.purges()?.iter().any(|purged| Some(purged) == thread.as_ref());
     if !was_deleted && batch.db.receipt(&key)?.is_none() {
         batch.db.put_receipt(&key, &Receipt::default())?;
         batch.step(|step| step.report_rejection(file, &rejection))?;
     }
-    Ok(v1::Verdict { rejection })
+    Ok(v1::Verdict { rejection, ..Default::default() })
 }
 
 /// At least one frame, and the last says that nothing more is waiting.

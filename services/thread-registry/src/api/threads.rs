@@ -1,5 +1,6 @@
 use prost::Message as _;
 use shogun_proto::v1::{self, list_messages_request::Before, thread_service_server::ThreadService};
+use shogun_telemetry::traces::{TRACEPARENT, TRACERESPONSE};
 use tonic::{Request, Response, Status};
 use uuid::Uuid;
 
@@ -80,13 +81,24 @@ impl ThreadService for Api {
         &self,
         request: Request<v1::SendMessageRequest>,
     ) -> Answer<v1::SendMessageResponse> {
+        let caller = request.metadata().get(TRACEPARENT).and_then(|value| value.to_str().ok());
+        let caller = caller.unwrap_or_default().to_owned();
         let request = request.into_inner();
         if request.idempotency_key.len() > MAX_KEY_BYTES {
             return Err(Status::invalid_argument(format!(
                 "the idempotency key is over {MAX_KEY_BYTES} bytes"
             )));
         }
-        Ok(Response::new(self.engine.command(move |batch| send_once(batch, &request)).await?))
+        let sending = self.engine.command(move |batch| {
+            let sent = send_once(batch, &request)?;
+            Ok((batch.step(|step| step.trace(sent.thread_id.parse().ok(), &caller))?, sent))
+        });
+        let (traceparent, sent) = sending.await?;
+        let mut response = Response::new(sent);
+        if let Some(value) = traceparent.parse().ok().filter(|_| !traceparent.is_empty()) {
+            response.metadata_mut().insert(TRACERESPONSE, value);
+        }
+        Ok(response)
     }
 
     async fn list_messages(

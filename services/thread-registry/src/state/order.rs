@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use shogun_mail::Account;
+use shogun_telemetry::traces::OrderSpan;
 
 use super::Meter;
 
@@ -33,6 +34,7 @@ pub(crate) struct Order {
     pub(crate) told: BTreeSet<String>,
     /// The latest final text that went to nobody, in case the order ends with nothing else.
     pub(crate) last_words: Option<(Account, String)>,
+    pub(crate) span: Option<OrderSpan>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -123,6 +125,11 @@ pub(crate) struct Wait {
 }
 
 impl Order {
+    /// Empty if it is not traced.
+    pub(crate) fn traceparent(&self) -> String {
+        self.span.as_ref().map(|span| span.traceparent().to_owned()).unwrap_or_default()
+    }
+
     pub(crate) fn desk(&mut self, agent: Account) -> &mut Desk {
         self.desks.entry(agent).or_default()
     }

@@ -119,6 +119,7 @@ impl Step<'_> {
             rerun: desk.rerun,
             roster: (agent == Account::Karou).then(|| self.state.roster()),
             assignments,
+            traceparent: order.traceparent(),
             ..Default::default()
         });
         let held = desk.queue.iter().take_while(|letter| letter.seq <= turn.through);

@@ -153,6 +153,8 @@ impl Step<'_> {
 
     fn deliver_recorded(&mut self, thread: ThreadId, known: Known, at: DateTime<Utc>) {
         let Known { id, mut message } = known;
+        let hop = from_wire(message.created_at).map(|recorded| self.now.wall - recorded);
+        self.changes.observations.hops.extend(hop.and_then(|hop| hop.to_std().ok()));
         message.created_at = Some(to_wire(at));
         let seq = self.announce(thread, id, message);
         self.changes.writes.push(Write::Delivered { id, seq, at });

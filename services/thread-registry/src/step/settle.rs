@@ -86,10 +86,10 @@ impl Step<'_> {
     pub(super) fn close_order(&mut self, thread: ThreadId, status: OrderStatus, reason: String) {
         if let Some(order) = self.state.orders.remove(&thread) {
             let ended_at = Some(to_wire(self.now.wall));
-            self.publish_order(
-                thread,
-                v1::Order { ended_at, ..view(thread, &order, status, reason) },
-            );
+            let ended = v1::Order { ended_at, ..view(thread, &order, status, reason) };
+            let traced = order.span.map(|span| (span, ended.clone()));
+            self.changes.observations.traced_orders.extend(traced);
+            self.publish_order(thread, ended);
         }
     }
 
