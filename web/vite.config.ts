@@ -64,7 +64,7 @@ export default defineConfig({
     rolldownOptions: {
       output: {
         codeSplitting: {
-          groups: [{ name: "libraries", test: /node_modules/, tags: ["$initial"] }],
+          groups: [{ name: "libraries", test: /node_modules\/(?!lucide)/, tags: ["$initial"] }],
         },
       },
     },

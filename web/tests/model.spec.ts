@@ -14,7 +14,7 @@ test.describe("a model that asks first", () => {
     ],
   });
 
-  test("the question is flagged, and tokens are counted", async ({ page, room }) => {
+  test("the question is flagged, and tokens and cost are counted", async ({ page, room }) => {
     await expect(page.getByText("openai scripted").first()).toBeVisible();
     await expect(page.getByText("Connect a real one")).toBeHidden();
     await room.order("Mend the gate");
@@ -23,7 +23,7 @@ test.describe("a model that asks first", () => {
     await expect(room.post("Shogun")).toContainText("Waits on you");
 
     await room.order("East");
-    await expect(room.standing).toContainText(/Done.*2 turns.*3K tokens/);
+    await expect(room.standing).toContainText(/Done.*2 turns.*3K tokens · \$0\.12/);
     await expect(page.locator("main header").first()).toContainText("3K tokens");
     await expect(room.tile("Shogun")).toContainText("1.5K tokens");
     await room.post("Shogun").click();

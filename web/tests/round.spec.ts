@@ -1,3 +1,4 @@
+import { hostname } from "node:os";
 import { held } from "./kit/army";
 import { expect, test } from "./kit/test";
 
@@ -23,6 +24,8 @@ test("a round shows in the chain, tiles, mail and timeline", async ({ army, page
   await expect(room.post("Ashigaru 1")).toContainText(/Working.*echo north/);
   await expect(room.post("Ashigaru 3")).toContainText("Idle");
   await expect(page.getByRole("banner")).toContainText("2 Working");
+  await expect(room.tile("Ashigaru 3")).toContainText(`drill (no model) · on ${hostname()}`);
+  await expect(room.tile("Karou")).toContainText(/To Ashigaru 1.*To Ashigaru 2/);
   for (const colorScheme of ["dark", "light"] as const) {
     await page.emulateMedia({ colorScheme });
     await room.expectAccessible();
@@ -31,7 +34,7 @@ test("a round shows in the chain, tiles, mail and timeline", async ({ army, page
   army.write("go");
   await expect(room.speeches.last()).toContainText(/north-42[^]*south-56/);
   await expect(room.standing).toContainText(/Done.*6 turns/);
-  await expect(room.tile("Ashigaru 1")).toContainText("exit 0");
+  await expect(room.tile("Ashigaru 1")).toContainText("To Karou");
 
   await room.tab("Mail").click();
   await page.getByLabel("Show mail of").selectOption("Ashigaru 2");
@@ -47,7 +50,7 @@ test("a round shows in the chain, tiles, mail and timeline", async ({ army, page
   await expect(room.button(/^Karou: Completed/)).toHaveCount(2);
   await room.expectAccessible();
   await room.button(/^Ashigaru 2: Completed/).click();
-  await expect(page.getByRole("dialog", { name: "Ashigaru 2" })).toContainText("south-56");
+  await expect(page.getByRole("dialog", { name: "Ashigaru 2" })).toContainText(/south-56.*exit 0/s);
   await room.expectAccessible();
 });
 

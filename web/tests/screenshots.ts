@@ -5,6 +5,7 @@ import { expect, test } from "./kit/test";
 const SIZES = { desk: { width: 1440, height: 900 }, phone: { width: 390, height: 844 } };
 
 async function shoot(page: Page, name: string) {
+  await page.mouse.move(0, 0);
   for (const [size, viewport] of Object.entries(SIZES).toReversed()) {
     await page.setViewportSize(viewport);
     for (const colorScheme of ["dark", "light"] as const) {
@@ -31,12 +32,13 @@ const FINDINGS = `Two causes, both in the upload path.
 The first is one line:
 
 \`\`\`rust
-let response = self.http.put(url).body(chunk).send().await?; // gives up at once
+// Gives up at the first 503.
+let reply = http.put(url).body(chunk).send().await?;
 \`\`\``;
 
 const write = (text: string, path: string): Reply => ({
   text,
-  tool: ["write", { path, content: "" }],
+  tool: ["write", { path, content: text.repeat(40) }],
 });
 const run = (command: string): Reply => ({ tool: ["shell", { command: `sh ${command}` }] });
 const tell = (to: string, title: string, body: string): Reply => ({ text: send(to, title, body) });
@@ -45,7 +47,12 @@ const script: Record<string, Reply[]> = {
   shogun: [
     tell("king", "release notes", "Drafted."),
     tell("king", "findings", FINDINGS),
-    tell("karou", "fix uploads", "Fix both causes of the failed uploads, with tests and docs."),
+    {
+      text: [
+        send("king", "plan", "Karou has it, in four parts. You will hear when the load test ends."),
+        send("karou", "fix uploads", "Fix both causes of the failed uploads, with tests and docs."),
+      ].join("\n"),
+    },
   ],
   karou: [
     {
@@ -67,7 +74,7 @@ const script: Record<string, Reply[]> = {
   ],
   ashigaru3: [
     write("Writing the section on retries.", "docs/uploads.md"),
-    tell("karou", "docs done", "The retry policy is in `docs/uploads.md`."),
+    tell("karou", "docs done", "The retry policy is documented."),
   ],
   ashigaru4: [run("load.sh --drop 20%")],
 };

@@ -3,6 +3,7 @@ import type { Message, Order, OutputItem, Turn, Usage } from "../src/api/types";
 import { mergeMail } from "../src/features/mail/merge";
 import { excerpt } from "../src/features/search/excerpt";
 import { plainOutput } from "../src/features/tiles/terminal";
+import { passages } from "../src/features/tiles/toolLines";
 import { layOut } from "../src/features/timeline/layout";
 import { sumUsage } from "../src/features/usage/sum";
 import { applyOutput } from "../src/live/output";
@@ -16,15 +17,25 @@ test("mail merges by seq, and a discard is never undone", () => {
   ]);
 });
 
-test("output replaces by index, and only a later turn starts over", () => {
+test("output replaces by index", () => {
   const item = (index: number, text: string) => ({ index, text }) as OutputItem;
-  const known = { turnId: 5, items: [item(0, "a"), item(1, "b")] };
-  expect(applyOutput(known, { turnId: 5, items: [item(1, "bc")] }).items).toEqual([
+  expect(applyOutput([item(0, "a"), item(1, "b")], [item(2, "d"), item(1, "bc")])).toEqual([
     item(0, "a"),
     item(1, "bc"),
+    item(2, "d"),
   ]);
-  expect(applyOutput(known, { turnId: 4, items: [] })).toBe(known);
-  expect(applyOutput(known, { turnId: 6, items: [] }).items).toEqual([]);
+});
+
+test("a plain tool line reads as a letter, and any other stays as it was written", () => {
+  const send = String.raw`TOOL:sendMessage to=karou body="a\n\"b\" to=c C:\\new"`;
+  expect(passages(`Done.\n${send}\n\nTOOL:waitForReports`)).toEqual([
+    { kind: "prose", text: "Done." },
+    { kind: "send", to: "karou", title: "", body: 'a\n"b" to=c C:\\new' },
+    { kind: "wait" },
+  ]);
+  for (const text of ["```\n" + send + "\n```", send.slice(0, -1), "TOOL:sendMessage to=karou"]) {
+    expect(passages(text)).toEqual([{ kind: "prose", text }]);
+  }
 });
 
 test("terminal output loses its colours and its redrawn lines", () => {

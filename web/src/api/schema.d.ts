@@ -628,6 +628,10 @@ export interface components {
             ashigaruProfiles: {
                 [key: string]: components["schemas"]["AshigaruProfile"];
             };
+            /** @description By agent id, as the agents are told them: the configured ones over the built-in ones. */
+            effectiveProfiles: {
+                [key: string]: components["schemas"]["AshigaruProfile"];
+            };
             /** @description The name of the workspace's folder. */
             workspaceName: string;
         };

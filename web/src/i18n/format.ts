@@ -21,7 +21,7 @@ function formats(locale: string, [h, m, s]: [string, string, string]) {
       return `${Math.floor(minutes / 60)}${h} ${minutes % 60}${m}`;
     },
     count: (count: number) => compact.format(count),
-    dollars: (usd: number) => `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`,
+    dollars: (usd: number) => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`,
   };
 }
 

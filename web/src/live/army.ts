@@ -1,13 +1,13 @@
 import { replaceEqualDeep } from "@tanstack/react-query";
 import { create } from "zustand";
-import type { Agent } from "@/api/types";
+import type { Agent, OutputItem } from "@/api/types";
 import { onFrame } from "./feed";
-import { applyOutput, type TurnOutput } from "./output";
+import { applyOutput } from "./output";
 
 interface Army {
   agents: Agent[];
-  /** What was streamed of each agent's latest turn. */
-  outputs: Record<string, TurnOutput>;
+  /** What was streamed of each turn that runs or has just ended, by the turn's id. */
+  outputs: Record<number, OutputItem[]>;
 }
 
 export const useArmy = create<Army>(() => ({ agents: [], outputs: {} }));
@@ -16,33 +16,43 @@ export const useAgents = () => useArmy((army) => army.agents);
 
 /** However many agents stream, they cost one render in this time. */
 const PAINT_EVERY_MS = 80;
+/** Long enough for the registry's record of an ended turn to take the place of its stream. */
+const KEEP_ENDED_MS = 30_000;
 
 let next = useArmy.getState();
 let scheduled = false;
 
-function paint() {
-  scheduled = false;
-  useArmy.setState(next);
+function change(part: Partial<Army>) {
+  next = { ...next, ...part };
+  if (scheduled) return;
+  scheduled = true;
+  setTimeout(() => {
+    scheduled = false;
+    useArmy.setState(next);
+  }, PAINT_EVERY_MS);
+}
+
+function forgetTurn(turnId: number) {
+  const others = Object.entries(next.outputs).filter(([id]) => Number(id) !== turnId);
+  change({ outputs: Object.fromEntries(others) });
 }
 
 /** Keeps `useArmy` current. An agent that did not change keeps its identity, and is not redrawn. */
 export function followArmy() {
   onFrame((frame) => {
     if (frame.type === "agent_status") {
-      next = { ...next, agents: replaceEqualDeep(next.agents, frame.agents) };
+      change({ agents: replaceEqualDeep(next.agents, frame.agents) });
     } else if (frame.type === "output") {
-      const output = applyOutput(next.outputs[frame.agentId], frame);
-      next = { ...next, outputs: { ...next.outputs, [frame.agentId]: output } };
-    } else {
-      return;
+      const items = applyOutput(next.outputs[frame.turnId], frame.items);
+      change({ outputs: { ...next.outputs, [frame.turnId]: items } });
+    } else if (frame.type === "turn" && frame.turn.outcome) {
+      setTimeout(forgetTurn, KEEP_ENDED_MS, frame.turn.id);
     }
-    if (!scheduled) setTimeout(paint, PAINT_EVERY_MS);
-    scheduled = true;
   });
 }
 
 /** Turn numbers mean nothing across logs. */
 export function forgetOutput() {
   next = { ...next, outputs: {} };
-  paint();
+  useArmy.setState(next);
 }

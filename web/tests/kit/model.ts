@@ -23,7 +23,7 @@ export async function scriptedModel(script: Record<string, Reply[]>): Promise<ob
         text: "TOOL:nop",
       };
       if (retryAfterSeconds) {
-        response.writeHead(429, { "retry-after": retryAfterSeconds });
+        response.writeHead(429, { "retry-after": String(retryAfterSeconds) });
         response.end(JSON.stringify({ error: { message: "Usage limit reached" } }));
         return;
       }
@@ -37,7 +37,7 @@ export async function scriptedModel(script: Record<string, Reply[]>): Promise<ob
             finish_reason: tool ? "tool_calls" : "stop",
           },
         ],
-        usage: { prompt_tokens: 1200, completion_tokens: 300 },
+        usage: { prompt_tokens: 1200, completion_tokens: 300, cost: 0.06 },
       };
       response.writeHead(200, { "content-type": "text/event-stream" });
       response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);

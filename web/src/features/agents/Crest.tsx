@@ -1,6 +1,16 @@
 import css from "./agents.module.css";
 
-const GLYPHS: Record<string, string> = { king: "王", shogun: "将", karou: "老", system: "報" };
+const GLYPHS: Record<string, string> = {
+  king: "王",
+  shogun: "将",
+  karou: "老",
+  system: "報",
+  intake: "受",
+  executor: "行",
+  summarizer: "要",
+  judge: "判",
+  command: "検",
+};
 
 /** An account's mark: its character, or an ashigaru's number. A name always goes with it. */
 export function Crest({ account, seal = account === "king" }: { account: string; seal?: boolean }) {

@@ -5,13 +5,13 @@ import {
   Hourglass,
   Inbox,
   Scissors,
-  Square,
   Swords,
   TriangleAlert,
   Unplug,
 } from "lucide-react";
 import type { Agent, AgentState, Turn, TurnOutcome } from "@/api/types";
 import { Badge, type Look } from "@/ui/Badge";
+import { StopIcon } from "@/ui/StopIcon";
 import css from "./agents.module.css";
 import { useAgentWords } from "./words";
 
@@ -28,7 +28,7 @@ export const outcomeLooks: Record<TurnOutcome | "running", Look> = {
   running: stateLooks.busy,
   completed: { icon: Check, tone: "good" },
   failed: stateLooks.failed,
-  cancelled: { icon: Square, tone: "quiet" },
+  cancelled: { icon: StopIcon, tone: "quiet" },
   cut_off: { icon: Scissors, tone: "waiting" },
   limited: stateLooks.limited,
 };

@@ -1,11 +1,25 @@
 import { defineWords } from "@/i18n/words";
 
 const namer = (names: Record<string, string>, ashigaru: string) => (account: string) =>
-  names[account] ?? account.replace(/^ashigaru/, ashigaru);
+  (Object.hasOwn(names, account) ? names[account] : undefined) ??
+  account.replace(/^ashigaru/, ashigaru);
 
 export const useAgentWords = defineWords({
   en: {
-    name: namer({ king: "You", shogun: "Shogun", karou: "Karou", system: "System" }, "Ashigaru "),
+    name: namer(
+      {
+        king: "You",
+        shogun: "Shogun",
+        karou: "Karou",
+        system: "System",
+        intake: "Intake",
+        executor: "Executor",
+        summarizer: "Summarizer",
+        judge: "Judge",
+        command: "Command",
+      },
+      "Ashigaru ",
+    ),
     states: {
       idle: "Idle",
       busy: "Working",
@@ -29,7 +43,20 @@ export const useAgentWords = defineWords({
     noModel: "no model",
   },
   ja: {
-    name: namer({ king: "王", shogun: "将軍", karou: "家老", system: "システム" }, "足軽"),
+    name: namer(
+      {
+        king: "王",
+        shogun: "将軍",
+        karou: "家老",
+        system: "システム",
+        intake: "受付",
+        executor: "実行役",
+        summarizer: "要約役",
+        judge: "判定役",
+        command: "コマンド",
+      },
+      "足軽",
+    ),
     states: {
       idle: "待機",
       busy: "作業中",
@@ -46,7 +73,7 @@ export const useAgentWords = defineWords({
       cut_off: "中断",
       limited: "制限",
     },
-    waitsOn: (names) => `${names.join("、")} を待っています`,
+    waitsOn: (names) => `${names.join("、")} 待ち`,
     resets: (time) => `${time} に解除`,
     queued: (count) => `未処理 ${count} 件`,
     noRunner: "担当するランナーがありません",

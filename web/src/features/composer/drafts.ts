@@ -1,5 +1,6 @@
 import { create } from "zustand";
 import { persist } from "zustand/middleware";
+import { newIdempotencyKey } from "@/api/idempotency";
 import { browserStorage } from "@/settings/storage";
 
 /** Where a message will go. With no thread, it starts one. */
@@ -35,8 +36,7 @@ export const useDraft = (destination: Destination) =>
   useDrafts((drafts) => drafts[slot(destination)]);
 
 export function saveDraft(destination: Destination, text: string) {
-  // Not randomUUID, which plain HTTP on a private network lacks.
-  const idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const idempotencyKey = newIdempotencyKey();
   useDrafts.setState({ [slot(destination)]: text ? { text, idempotencyKey } : undefined });
 }
 

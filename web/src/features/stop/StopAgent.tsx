@@ -1,7 +1,8 @@
-import { CircleStop } from "lucide-react";
 import type { Agent } from "@/api/types";
 import { useAgentWords } from "@/features/agents/words";
 import { IconButton } from "@/ui/Button";
+import { StopIcon } from "@/ui/StopIcon";
+import css from "./stop.module.css";
 import { StopReport } from "./StopReport";
 import { useStop } from "./useStop";
 import { useWords } from "./words";
@@ -15,7 +16,8 @@ export function StopAgent({ agent }: { agent: Agent }) {
     <>
       {hasWork && (
         <IconButton
-          icon={CircleStop}
+          icon={StopIcon}
+          className={css.stopOne}
           label={words.stopOne(name(agent.id))}
           onClick={() => stop.mutate()}
         />

@@ -1,5 +1,5 @@
-import { Square } from "lucide-react";
 import { Button } from "@/ui/Button";
+import { StopIcon } from "@/ui/StopIcon";
 import { StopReport } from "./StopReport";
 import { useStop } from "./useStop";
 import { useWords } from "./words";
@@ -11,7 +11,7 @@ export function StopAll() {
   return (
     <>
       <Button kind="danger" onClick={() => stop.mutate()}>
-        <Square fill="currentColor" viewBox="-3 -3 30 30" />
+        <StopIcon />
         {words.stopAll}
       </Button>
       <StopReport stop={stop} />

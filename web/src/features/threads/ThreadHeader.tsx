@@ -1,4 +1,4 @@
-import { CircleStop, Download, Ellipsis, Pencil, Trash2 } from "lucide-react";
+import { Download, Ellipsis, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
 import type { Thread } from "@/api/types";
 import { StopReport } from "@/features/stop/StopReport";
@@ -6,6 +6,7 @@ import { useStop } from "@/features/stop/useStop";
 import { UsageLine } from "@/features/usage/UsageLine";
 import { IconButton } from "@/ui/Button";
 import { Menu, MenuItem } from "@/ui/Menu";
+import { StopIcon } from "@/ui/StopIcon";
 import { DeleteDialog, RenameDialog } from "./dialogs";
 import { StatusBadge } from "./StatusBadge";
 import css from "./threads.module.css";
@@ -35,7 +36,7 @@ export function ThreadHeader({ thread }: { thread: Thread }) {
       <Menu trigger={<IconButton icon={Ellipsis} label={words.actions} />}>
         <MenuItem icon={Pencil} label={words.rename} onClick={() => setDialog("rename")} />
         <MenuItem icon={Download} label={words.export} onClick={() => download(thread)} />
-        <MenuItem icon={CircleStop} label={words.stop} onClick={() => stop.mutate()} />
+        <MenuItem icon={StopIcon} label={words.stop} onClick={() => stop.mutate()} />
         <MenuItem icon={Trash2} label={words.delete} onClick={() => setDialog("delete")} />
       </Menu>
       {dialog === "rename" && <RenameDialog thread={thread} onClose={close} />}

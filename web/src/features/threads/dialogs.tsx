@@ -5,6 +5,7 @@ import { answer, api } from "@/api/client";
 import type { Thread } from "@/api/types";
 import { saveDraft } from "@/features/composer/drafts";
 import { Button } from "@/ui/Button";
+import { Confirm } from "@/ui/Confirm";
 import { Dialog, DialogActions } from "@/ui/Dialog";
 import { Problem } from "@/ui/Placeholder";
 import { useEnter } from "@/ui/useEnter";
@@ -55,9 +56,7 @@ export function RenameDialog({ thread: { id, title: current }, onClose }: Props)
 
 export function DeleteDialog({ thread: { id, title }, onClose }: Props) {
   const words = useThreadWords();
-  const { cancel } = useControlWords();
   const [, navigate] = useLocation();
-  const safeChoice = useRef<HTMLButtonElement>(null);
   const remove = useMutation({
     mutationFn: () => answer(api.DELETE("/api/threads/{id}", { params: { path: { id } } })),
     onSuccess: () => {
@@ -66,19 +65,8 @@ export function DeleteDialog({ thread: { id, title }, onClose }: Props) {
     },
   });
   return (
-    <Dialog title={words.deleteTitle} initialFocus={safeChoice} onClose={onClose}>
-      <div>
-        <p>{words.deleteWarning(title)}</p>
-        <Problem error={remove.error} />
-        <DialogActions>
-          <Button ref={safeChoice} onClick={onClose}>
-            {cancel}
-          </Button>
-          <Button kind="danger" disabled={remove.isPending} onClick={() => remove.mutate()}>
-            {words.delete}
-          </Button>
-        </DialogActions>
-      </div>
-    </Dialog>
+    <Confirm title={words.deleteTitle} verb={words.delete} action={remove} onClose={onClose}>
+      {words.deleteWarning(title)}
+    </Confirm>
   );
 }

@@ -1,9 +1,9 @@
-import { useInfiniteQuery } from "@tanstack/react-query";
+import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { useRef } from "react";
-import { turnsQuery } from "@/api/queries";
+import { configQuery, turnsQuery } from "@/api/queries";
 import type { Agent } from "@/api/types";
 import { Crest } from "@/features/agents/Crest";
-import { assignmentOf, useProviderName, useSituation } from "@/features/agents/describe";
+import { assignmentOf, useSituation } from "@/features/agents/describe";
 import { OutcomeBadge, Queue, StateBadge } from "@/features/agents/states";
 import { useAgentWords } from "@/features/agents/words";
 import { Composer } from "@/features/composer/Composer";
@@ -14,10 +14,10 @@ import { useArmy } from "@/live/army";
 import { Button } from "@/ui/Button";
 import { Moment } from "@/ui/clock";
 import { Dialog } from "@/ui/Dialog";
-import { Pending, Placeholder } from "@/ui/Placeholder";
+import { Placeholder } from "@/ui/Placeholder";
 import css from "./agent-view.module.css";
-import { Output } from "./Output";
-import { useTurn } from "./useTurn";
+import { Posting } from "./Posting";
+import { Transcript } from "./Transcript";
 import { useWords } from "./words";
 
 const close = () => show({ agent: undefined, turn: undefined, write: undefined });
@@ -33,8 +33,9 @@ export default function AgentView({ agentId, threadId }: { agentId: string; thre
     ...turnsQuery(threadId ?? "", { agentId }),
     enabled: !!threadId,
   });
-  if (!agent) return null;
-  const latestId = agent.turnId ?? turns.data?.[0]?.id;
+  // A task's steps have turns, but no seat in the chain and no mailbox.
+  if (!agent && !turns.data?.length) return null;
+  const latestId = agent?.turnId ?? turns.data?.[0]?.id;
   const turnId = view.turn ?? latestId;
   const title = (
     <>
@@ -49,7 +50,7 @@ export default function AgentView({ agentId, threadId }: { agentId: string; thre
       initialFocus={view.write ? field : undefined}
       onClose={close}
     >
-      <Facts agent={agent} />
+      {agent && <Facts agent={agent} />}
       <div className={css.body}>
         <nav className={css.turns} aria-label={words.turns}>
           <h3 className="eyebrow">{words.turns}</h3>
@@ -74,11 +75,11 @@ export default function AgentView({ agentId, threadId }: { agentId: string; thre
         </nav>
         <div className={css.main}>
           {turnId ? (
-            <Transcript key={turnId} agentId={agentId} turnId={turnId} />
+            <Transcript key={turnId} turnId={turnId} />
           ) : (
             <Placeholder>{words.noTurn}</Placeholder>
           )}
-          <Composer threadId={threadId} to={agentId} fieldRef={field} />
+          {agent && <Composer threadId={threadId} to={agentId} fieldRef={field} />}
         </div>
       </div>
     </Dialog>
@@ -87,7 +88,7 @@ export default function AgentView({ agentId, threadId }: { agentId: string; thre
 
 function Facts({ agent }: { agent: Agent }) {
   const words = useWords();
-  const providerName = useProviderName();
+  const profile = useQuery(configQuery).data?.effectiveProfiles[agent.id];
   const facts = new Set([useSituation(agent), agent.detail, assignmentOf(agent)]);
   return (
     <div className={css.facts}>
@@ -95,23 +96,17 @@ function Facts({ agent }: { agent: Agent }) {
       <Queue agent={agent} />
       <StopAgent agent={agent} />
       <p>{[...facts].filter(Boolean).join(" · ")}</p>
-      <span className="note">{[providerName(agent), agent.host].filter(Boolean).join(" @ ")}</span>
+      <Posting agent={agent} />
       {agent.usage.turns > 0 && (
         <span className="note">
           {words.allThreads} <UsageLine usage={agent.usage} />
         </span>
       )}
+      {profile && (
+        <span className={`note ${css.profile}`}>
+          <b>{profile.name}</b> {profile.profile}
+        </span>
+      )}
     </div>
-  );
-}
-
-function Transcript({ agentId, turnId }: { agentId: string; turnId: number }) {
-  const words = useWords();
-  const { query, turn, items } = useTurn(agentId, turnId);
-  if (!turn) return <Pending query={query} />;
-  return (
-    <section className={css.transcript} aria-label={words.output} tabIndex={0}>
-      <Output turn={turn} items={items} />
-    </section>
   );
 }

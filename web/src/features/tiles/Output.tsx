@@ -1,7 +1,7 @@
 import { Brain, ChevronRight, FilePen, Info, Wrench, type LucideIcon } from "lucide-react";
 import { memo } from "react";
 import type { OutputItem, Turn } from "@/api/types";
-import { Markdown } from "@/markdown/Markdown";
+import { Said } from "./Said";
 import { glimpse, plainOutput } from "./terminal";
 import css from "./output.module.css";
 import { useWords } from "./words";
@@ -48,7 +48,7 @@ const Item = memo(function Item({ item, brief }: { item: OutputItem; brief: bool
   const { kind, title, exitCode } = item;
   const Icon = icons[kind];
   const prose = kind === "text" || kind === "reasoning" || kind === "notice";
-  const text = brief ? glimpse(item.text) : plainOutput(item.text);
+  const text = brief && !prose ? glimpse(item.text) : plainOutput(item.text);
   const verdict = exitCode == null ? item.failed && words.failed : words.exit(exitCode);
   return (
     <div className={css.item} data-kind={kind}>
@@ -56,7 +56,7 @@ const Item = memo(function Item({ item, brief }: { item: OutputItem; brief: bool
       <div>
         {title && <code className={css.title}>{title}</code>}
         {text && !prose && <pre>{text}</pre>}
-        {text && prose && (brief ? <p>{text}</p> : <Markdown text={text} />)}
+        {text && prose && <Said text={text} brief={brief} />}
         {verdict && (
           <code className={css.verdict} data-tone={item.failed || exitCode ? "alert" : "good"}>
             {verdict}

@@ -14,6 +14,7 @@ import { UsageLine } from "@/features/usage/UsageLine";
 import { IconButton } from "@/ui/Button";
 import { Elapsed } from "@/ui/clock";
 import { Output } from "./Output";
+import { Posting } from "./Posting";
 import css from "./tiles.module.css";
 import { useTurn } from "./useTurn";
 import { useWords } from "./words";
@@ -45,9 +46,10 @@ export const Tile = memo(function Tile({ agent, threadId }: { agent: Agent; thre
             onClick={() => show({ agent: agent.id })}
           />
         </span>
+        <Posting agent={agent} />
       </header>
       {turnId ? (
-        <Glimpse agentId={agent.id} turnId={turnId} threadId={threadId} situation={situation} />
+        <Glimpse turnId={turnId} threadId={threadId} situation={situation} />
       ) : (
         <p className={`note ${css.unused}`}>{situation || words.noTurn}</p>
       )}
@@ -66,9 +68,9 @@ function useLastTurnId(threadId: string | undefined, agentId: string): number | 
   return (found ?? own.data?.[0])?.id;
 }
 
-function Glimpse(props: { agentId: string; turnId: number; threadId?: string; situation: string }) {
+function Glimpse(props: { turnId: number; threadId?: string; situation: string }) {
   const words = useWords();
-  const { turn, items } = useTurn(props.agentId, props.turnId);
+  const { turn, items } = useTurn(props.turnId);
   const elsewhere = useThread(turn?.threadId === props.threadId ? undefined : turn?.threadId);
   return (
     <>

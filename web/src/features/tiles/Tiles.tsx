@@ -1,6 +1,5 @@
 import { ChevronDown } from "lucide-react";
 import type { Agent } from "@/api/types";
-import { useProviderName } from "@/features/agents/describe";
 import { useAgentWords } from "@/features/agents/words";
 import { useAgents } from "@/live/army";
 import { useSettings } from "@/settings/settings";
@@ -14,7 +13,6 @@ import { useWords } from "./words";
 export function Tiles({ threadId }: { threadId?: string }) {
   const words = useWords();
   const { name } = useAgentWords();
-  const providerName = useProviderName();
   const agents = useAgents();
   const hidden = useSettings((settings) => settings.hiddenTiles);
   const shown = agents.filter(({ id }) => !hidden.includes(id)).sort(ashigaruFirst);
@@ -32,7 +30,7 @@ export function Tiles({ threadId }: { threadId?: string }) {
     <>
       <Toolbar>
         <span className="note truncate">
-          {[...new Set(agents.map(providerName))].filter(Boolean).join(" · ")}
+          {words.muster(agents.length, new Set(agents.flatMap(({ host }) => host ?? [])).size)}
         </span>
         <Menu trigger={chooser}>
           {agents.map(({ id }) => (

@@ -3,11 +3,9 @@ import { turnQuery } from "@/api/queries";
 import { useArmy } from "@/live/army";
 
 /** A turn and its output: the stream while it runs, and the registry's record once it has ended. */
-export function useTurn(agentId: string, turnId: number) {
+export function useTurn(turnId: number) {
   const query = useQuery(turnQuery(turnId));
-  const streamed = useArmy(({ outputs }) =>
-    outputs[agentId]?.turnId === turnId ? outputs[agentId].items : undefined,
-  );
+  const streamed = useArmy(({ outputs }) => outputs[turnId]);
   const { turn, output } = query.data ?? {};
   return { query, turn, items: (turn?.outcome ? output : (streamed ?? output)) ?? [] };
 }

@@ -10,7 +10,7 @@ export const useWords = defineWords({
     noProvider: "No runner has reported yet. “shogun doctor” says why.",
     drill: "A rehearsal: real processes and real mail, with one ashigaru for each line you write.",
     connect: "Connect a real one",
-    install: "Install Codex, Claude Code or Gemini CLI, and log in to it.",
+    install: "Install Codex, Claude Code or Gemini CLI, and log in.",
     restart: "Start again with its name (codex, claude or gemini):",
     example: "Try an order",
     drillOrder: [

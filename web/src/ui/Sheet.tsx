@@ -1,0 +1,32 @@
+import type { ReactNode } from "react";
+import css from "./sheet.module.css";
+
+/** A page that is one scrolling column, under a title and a sentence on what it is for. */
+export function Sheet(props: { title: string; lead: string; children: ReactNode }) {
+  return (
+    <div className={css.sheet}>
+      <div>
+        <header>
+          <h1>{props.title}</h1>
+          <p>{props.lead}</p>
+        </header>
+        {props.children}
+      </div>
+    </div>
+  );
+}
+
+/** A titled part of a page. */
+export function Section({ title, children }: { title: string; children: ReactNode }) {
+  return (
+    <section className={css.section} aria-label={title}>
+      <h2 className="eyebrow">{title}</h2>
+      {children}
+    </section>
+  );
+}
+
+/** Something that stands still until the king acts. */
+export function Callout({ children }: { children: ReactNode }) {
+  return <div className={css.callout}>{children}</div>;
+}
