@@ -180,6 +180,24 @@ async fn silence_is_a_stall_but_a_running_command_meets_only_the_deadline() {
 }
 
 #[tokio::test]
+async fn a_failed_command_is_work_and_a_refused_one_is_not() {
+    for (kind, progress, exit_code, is_work) in [
+        (OutputKind::Command, Progress::Failed, Some(3), true),
+        (OutputKind::Command, Progress::Failed, None, false),
+        (OutputKind::FileChange, Progress::Done, None, true),
+        (OutputKind::FileChange, Progress::Failed, None, false),
+        (OutputKind::Tool, Progress::Done, None, false),
+    ] {
+        let started = Item { progress: Progress::Running, ..Item::new("1", kind, "") };
+        let ended = Item { progress, exit_code, ..started.clone() };
+        let events = [started, ended].map(Event::Item).into();
+        let mut bench = Bench::new("ours", [(events, Some(Ok(())))]);
+        bench.conversation().say("mail").await.unwrap();
+        assert_eq!(bench.transcript.worked(), is_work, "{kind:?} {progress:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_deleted_working_directory_ends_the_call() {
     let mut bench = Bench::new("ours", [(Vec::new(), None)]);
     let folder = bench.folder.path().to_owned();

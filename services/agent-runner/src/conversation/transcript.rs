@@ -176,6 +176,7 @@ impl State {
                 return;
             }
             Event::Item(item) => {
+                self.worked |= item.is_work();
                 let shown = self.item(&item.id, item.kind);
                 shown.replace(&item);
                 let index = shown.index();
@@ -213,7 +214,6 @@ impl State {
     }
 
     fn item(&mut self, id: &str, kind: OutputKind) -> &mut Shown {
-        self.worked |= matches!(kind, OutputKind::Command | OutputKind::FileChange);
         // Only a model that has read its prompt does any of this.
         self.needs_briefing &= kind == OutputKind::Notice;
         if let Some(at) = self.items.iter().rposition(|item| !id.is_empty() && item.id == id) {

@@ -5,12 +5,11 @@ mod permission;
 mod stream;
 mod tool;
 
-use std::{io::Write as _, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use shogun_config::Settings;
-use tempfile::NamedTempFile;
 use tokio::{io::AsyncWriteExt as _, process::Command, sync::mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -69,8 +68,9 @@ impl Provider for Claude {
             allowed_tools: request.allowed_tools.unwrap_or(&self.config().allowed_tools),
             directory: request.directory,
         };
-        let instructions = write_instructions(request.instructions)?;
-        let mut child = self.program().start(request, |command| {
+        // In a file, because an argument's length is limited and other users can read it.
+        let instructions = program::temporary_file(request.instructions)?;
+        let mut child = self.program().start(request.processes, request.directory, |command| {
             command.args(policy.arguments());
             command.arg("--append-system-prompt-file").arg(instructions.path());
             add_settings(command, request);
@@ -106,15 +106,6 @@ impl Provider for Claude {
         ];
         program.check(&LOGINS, &files, failure::LOG_IN)
     }
-}
-
-/// In a file, because an argument's length is limited and other users can read it.
-fn write_instructions(instructions: &str) -> Result<NamedTempFile, Failure> {
-    NamedTempFile::with_prefix("shogun-instructions-")
-        .and_then(|mut file| file.write_all(instructions.as_bytes()).map(|()| file))
-        .map_err(|error| {
-            Failure::new(FailureKind::Crash, format!("cannot write a temporary file: {error}"))
-        })
 }
 
 fn add_settings(command: &mut Command, request: &Request<'_>) {

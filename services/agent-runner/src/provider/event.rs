@@ -57,6 +57,12 @@ impl Item {
             exit_code: None,
         }
     }
+
+    /// Whether a command ran or a file was changed. An attempt that was refused is neither.
+    pub fn is_work(&self) -> bool {
+        matches!(self.kind, OutputKind::Command | OutputKind::FileChange)
+            && (self.progress == Progress::Done || self.exit_code.is_some())
+    }
 }
 
 impl Event {

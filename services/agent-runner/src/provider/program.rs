@@ -4,14 +4,16 @@ use std::{
     collections::BTreeMap,
     ffi::OsString,
     fs,
+    io::{self, Write as _},
     path::{Path, PathBuf},
     time::Duration,
 };
 
+use tempfile::NamedTempFile;
 use tokio::{process::Command, time::timeout};
 
-use super::{Event, Events, Failure, FailureKind, Request};
-use crate::process::Child;
+use super::{Event, Events, Failure, FailureKind};
+use crate::process::{Child, Processes};
 
 pub(super) struct Program<'a> {
     /// A name on PATH, or a path.
@@ -52,24 +54,38 @@ impl Program<'_> {
 
     pub(super) fn locate(&self) -> Result<PathBuf, Failure> {
         which::which_in(self.command, self.variable("PATH"), self.root).map_err(|_| {
-            Failure::new(FailureKind::NotInstalled, format!("`{}` was not found", self.command))
+            Failure::new(FailureKind::NotInstalled, format!("`{}` is not installed", self.command))
                 .with_remedy(self.remedy)
         })
     }
 
     pub(super) fn start(
         &self,
-        request: &Request<'_>,
+        processes: &Processes,
+        directory: &Path,
         prepare: impl FnOnce(&mut Command),
     ) -> Result<Child, Failure> {
-        let mut command = request.processes.command(self.locate()?);
-        prepare(&mut command);
-        command.current_dir(request.directory).envs(self.env);
-        request.processes.spawn(command).map_err(|error| {
-            let (name, directory) = (self.command, request.directory.display());
-            Failure::new(FailureKind::Crash, format!("cannot start {name} in {directory}: {error}"))
+        let mut command = processes.command(self.locate()?);
+        prepare(command.current_dir(directory).envs(self.env));
+        processes.spawn(command).map_err(|error| {
+            let cause =
+                format!("cannot start {} in {}: {error}", self.command, directory.display());
+            match error.kind() {
+                io::ErrorKind::ArgumentListTooLong => Failure::new(FailureKind::Refused, cause)
+                    .with_remedy("shorten the files in .shogun/prompts, or the CLI's settings"),
+                _ => Failure::new(FailureKind::Crash, cause),
+            }
         })
     }
+}
+
+/// A file to name on a command line. Only this user can read it, and dropping it removes it.
+pub(super) fn temporary_file(content: &str) -> Result<NamedTempFile, Failure> {
+    NamedTempFile::with_prefix("shogun-")
+        .and_then(|mut file| file.write_all(content.as_bytes()).map(|()| file))
+        .map_err(|error| {
+            Failure::new(FailureKind::Crash, format!("cannot write a temporary file: {error}"))
+        })
 }
 
 /// Shows what a child that is being ended last printed. It may be a question that nobody saw.

@@ -115,3 +115,62 @@ impl ServerHandler for Handler {
         Ok(result.into())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use async_trait::async_trait;
+    use serde_json::{Value, json};
+    use tokio::{
+        io::{AsyncReadExt as _, AsyncWriteExt as _},
+        net::TcpStream,
+    };
+
+    use super::*;
+    use crate::provider::ToolSpec;
+
+    struct Echo;
+
+    #[async_trait]
+    impl Toolbox for Echo {
+        fn list(&self) -> Vec<ToolSpec> {
+            Vec::new()
+        }
+
+        async fn call(&self, name: &str, _: Value) -> Result<String, String> {
+            Ok(format!("ran {name}"))
+        }
+    }
+
+    async fn connect(server: &McpServer) -> TcpStream {
+        let address = server.endpoint.url.trim_start_matches("http://").trim_end_matches("/mcp");
+        TcpStream::connect(address).await.unwrap()
+    }
+
+    /// The whole response, or nothing if the server has hung up.
+    async fn call(mut stream: TcpStream, credential: &str) -> String {
+        let body =
+            json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "nop"}});
+        let request = format!(
+            "POST /mcp HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\
+             Authorization: Bearer {credential}\r\nContent-Type: application/json\r\n\
+             Accept: application/json, text/event-stream\r\nContent-Length: {}\r\n\r\n{body}",
+            body.to_string().len()
+        );
+        let mut response = String::new();
+        let _ = stream.write_all(request.as_bytes()).await;
+        let _ = stream.read_to_string(&mut response).await;
+        response
+    }
+
+    #[tokio::test]
+    async fn a_credential_is_good_for_its_own_turn_only() {
+        let [turn, other] = [(); 2].map(|()| McpServer::start(Arc::new(Echo)).unwrap());
+        let credential = turn.endpoint.credential.clone();
+        let kept_open = connect(&turn).await;
+
+        assert!(call(connect(&turn).await, &credential).await.contains("ran nop"));
+        assert!(call(connect(&other).await, &credential).await.starts_with("HTTP/1.1 401"));
+        drop(turn);
+        assert!(!call(kept_open, &credential).await.contains("ran nop"));
+    }
+}

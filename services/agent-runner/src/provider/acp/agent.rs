@@ -55,10 +55,11 @@ enum Fault {
 
 impl Agent {
     pub(super) async fn start(launch: &Launch, request: &Request<'_>) -> Result<Self, Failure> {
-        let mut child = launch.program().start(request, |command| {
-            let model = request.model.filter(|_| launch.is_gemini);
-            command.args(&launch.args).args(model.map(|model| format!("--model={model}")));
-        })?;
+        let mut child =
+            launch.program().start(request.processes, request.directory, |command| {
+                let model = request.model.filter(|_| launch.is_gemini);
+                command.args(&launch.args).args(model.map(|model| format!("--model={model}")));
+            })?;
         let broken = || Failure::new(FailureKind::Crash, format!("no link to {}", launch.name));
         let (stdin, stdout) = child.take_stdin().zip(child.take_stdout()).ok_or_else(broken)?;
         let listener = SharedListener::default();
