@@ -78,6 +78,8 @@ pub(crate) struct Counters {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Parking {
     pub(crate) until: DateTime<Utc>,
+    /// The provider did not say when it resets, so `until` is only the next try.
+    pub(crate) is_guess: bool,
     pub(crate) message: String,
 }
 

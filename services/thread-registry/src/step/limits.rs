@@ -97,7 +97,8 @@ impl Step<'_> {
     pub(super) fn park(&mut self, provider: &str, limit: v1::Failure) {
         let stated = from_wire(limit.resets_at).filter(|reset| *reset > self.now.wall);
         let until = stated.unwrap_or(self.now.wall + BLIND_PARKING);
-        let parking = Parking { until, message: shogun_text::headline(&limit.message, 500) };
+        let message = shogun_text::headline(&limit.message, 500);
+        let parking = Parking { until, is_guess: stated.is_none(), message };
         // Turns that ran side by side hit one and the same limit.
         self.state.realm.parked.entry(provider.to_owned()).or_insert(parking);
     }
@@ -110,10 +111,14 @@ impl Step<'_> {
         if let Some(parking) = self.state.realm.parked.get(first) {
             let plan = match (&usable, self.state.config.limits.auto_resume) {
                 (Some(fallback), _) => format!("Work goes on with {fallback}."),
+                (None, true) if parking.is_guess => format!(
+                    "The mail is kept, and it is tried again every {} minutes.",
+                    BLIND_PARKING.num_minutes()
+                ),
                 (None, true) => "The mail is kept, and work resumes then.".to_owned(),
                 (None, false) => "The mail is kept until you continue the thread.".to_owned(),
             };
-            let trouble = notice::limit_reason(first, parking.until);
+            let trouble = notice::limit_reason(first, parking);
             self.notify_king_once(thread, trouble, notice::limited(first, parking, &plan));
         }
         usable

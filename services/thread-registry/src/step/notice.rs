@@ -1,6 +1,5 @@
 //! The words of every notice from `system`.
 
-use chrono::{DateTime, Utc};
 use shogun_mail::{Account, ThreadId};
 use shogun_proto::{time::iso, v1};
 
@@ -118,12 +117,17 @@ pub(super) fn paused(thread: ThreadId, reason: &str) -> Notice {
     routine("paused", body)
 }
 
-pub(super) fn limit_reason(provider: &str, until: DateTime<Utc>) -> String {
-    format!("{provider} is over its usage limit until {}", iso(until))
+/// A guess is left out, so that a limit is one trouble however often the provider is tried.
+pub(super) fn limit_reason(provider: &str, parking: &Parking) -> String {
+    if parking.is_guess {
+        format!("{provider} is over its usage limit, and has not said until when")
+    } else {
+        format!("{provider} is over its usage limit until {}", iso(parking.until))
+    }
 }
 
 pub(super) fn limited(provider: &str, parking: &Parking, plan: &str) -> Notice {
-    let reason = limit_reason(provider, parking.until);
+    let reason = limit_reason(provider, parking);
     routine("usage limit", format!("{reason}. {plan}\n\n{}", parking.message))
 }
 

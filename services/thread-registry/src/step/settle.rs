@@ -119,7 +119,7 @@ fn standing(state: &State, thread: ThreadId) -> Standing {
         return match (&order.pause, soonest) {
             (Some(pause), _) => Standing::Lasts(OrderStatus::Paused, pause.reason.clone()),
             (None, Some((provider, parking))) => {
-                Standing::Lasts(OrderStatus::Limited, notice::limit_reason(provider, parking.until))
+                Standing::Lasts(OrderStatus::Limited, notice::limit_reason(provider, parking))
             }
             (None, None) => running,
         };

@@ -59,6 +59,22 @@ fn a_usage_limit_parks_every_agent_on_the_provider_until_it_resets() {
 }
 
 #[test]
+fn a_limit_with_no_reset_time_is_tried_now_and_then_and_told_once() {
+    let mut world = World::new(json!({}));
+    world.order("shogun", "march");
+    for _ in 0..3 {
+        let limit = v1::Failure { kind: FailureKind::UsageLimit.into(), ..Default::default() };
+        world.reply("shogun", fails(limit));
+        world.pass(15 * 60 - 1, &[]);
+        assert!(world.busy().is_empty());
+        world.pass(1, &[]);
+        assert_eq!(world.busy(), ["shogun"]);
+    }
+    let heard = world.king_heard();
+    assert!(heard.len() == 1 && heard[0].contains("every 15 minutes"), "{heard:?}");
+}
+
+#[test]
 fn nothing_resumes_after_a_stop_or_with_auto_resume_off() {
     for (auto_resume, status) in [(true, OrderStatus::Stopped), (false, OrderStatus::Paused)] {
         let mut world = World::new(json!({"limits": {"autoResume": auto_resume}}));
