@@ -200,4 +200,13 @@ async fn usage_adds_up_by_turn_agent_order_thread_and_day() {
     assert_turns(thread.unwrap().into_inner().thread.unwrap().usage, 10);
     let status = army.system_service().get_status(GetStatusRequest {}).await;
     assert_turns(status.unwrap().into_inner().usage_today, 10);
+
+    let shown = army.workspace.run(&["status"]).await.success().stdout;
+    let line = |start| shown.lines().find(|line| line.starts_with(start)).unwrap();
+    assert!(line("karou").contains("4 turns, 440 tokens"), "{shown}");
+    assert!(line("Used today").contains("10 turns, 1.1k tokens"), "{shown}");
+    let order = line(&second_order.thread_id[..8]);
+    assert!(order.contains("5 turns, 550 tokens") && order.contains("10 turns, 1.1k"), "{shown}");
+    let report = army.workspace.run(&["status", "--json"]).await.json();
+    assert_eq!(["orders", "threads"].map(|list| &report[list][0]["usage"]["turns"]), [5, 10]);
 }

@@ -1,10 +1,12 @@
+mod orders;
+
 use clap::Args;
 use serde::Serialize;
 use shogun_config::Flags;
 use shogun_gateway::json;
 use shogun_proto::{
     time::from_wire,
-    v1::{Agent, GetStatusRequest, GetStatusResponse, ListAgentsRequest, Process},
+    v1::{Agent, GetStatusRequest, GetStatusResponse, ListAgentsRequest, Order, Process, Thread},
 };
 use shogun_text::headline;
 
@@ -31,25 +33,29 @@ struct Report {
     #[serde(flatten)]
     system: json::SystemStatus,
     agents: Vec<json::Agent>,
+    threads: Vec<json::Thread>,
+    orders: Vec<json::Order>,
 }
 
 impl Status {
     pub(super) async fn run(self, root: &Root) -> anyhow::Result<Exit> {
         let client = Client::new(root.settings(Flags::default())?, &self.registry)?;
         let running = client.expects_registry()?;
-        let (system, agents) = if running {
+        let (system, agents, orders) = if running {
             tokio::try_join!(
                 client.call(async |at| at.system().get_status(GetStatusRequest {}).await),
                 client.call(async |at| at.agents().list_agents(ListAgentsRequest {}).await),
+                orders::current(&client),
             )?
         } else {
             Default::default()
         };
         if self.json {
             let agents = json::list(agents.agents);
-            print_json(&Report { running, system: system.into(), agents })?;
+            let (threads, orders) = orders.into_iter().map(|(t, o)| (t.into(), o.into())).unzip();
+            print_json(&Report { running, system: system.into(), agents, threads, orders })?;
         } else if running {
-            print(&describe(&system, &agents.agents))?;
+            print(&describe(&system, &agents.agents, &orders))?;
         } else {
             let root = client.settings.workspace.root().display();
             print(&format!("shogun is not running in {root}. `shogun up` starts it."))?;
@@ -58,7 +64,7 @@ impl Status {
     }
 }
 
-fn describe(system: &GetStatusResponse, agents: &[Agent]) -> String {
+fn describe(system: &GetStatusResponse, agents: &[Agent], orders: &[(Thread, Order)]) -> String {
     let services = table(
         ["SERVICE", "STATE", "PID", "HOST", "ADDRESS"],
         system.processes.iter().map(service_row).collect(),
@@ -67,7 +73,9 @@ fn describe(system: &GetStatusResponse, agents: &[Agent]) -> String {
         ["AGENT", "STATE", "QUEUE", "PROVIDER", "HOST", "USED", "NOTE"],
         agents.iter().map(agent_row).collect(),
     );
-    format!("{services}\n\n{agents}\n\nUsed today: {}", words::usage(system.usage_today))
+    let today = format!("Used today: {}", words::usage(system.usage_today));
+    let parts = [Some(services), Some(agents), orders::describe(orders), Some(today)];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 
 fn service_row(process: &Process) -> [String; 5] {
