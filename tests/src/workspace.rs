@@ -68,10 +68,15 @@ impl Workspace {
 
     /// Merges `settings` into the configuration file, object by object.
     pub fn configure(&self, settings: Value) -> Self {
-        let mut config = serde_json::from_str(&read_lossy(&self.path(CONFIG))).unwrap_or_default();
-        merge(&mut config, settings);
-        self.write(CONFIG, format!("{config:#}"));
+        self.merge_json(CONFIG, settings);
         self.clone()
+    }
+
+    /// The same for any JSON file, such as a CLI's own settings.
+    pub fn merge_json(&self, path: impl AsRef<Path>, settings: Value) {
+        let mut whole = serde_json::from_str(&read_lossy(&self.path(&path))).unwrap_or_default();
+        merge(&mut whole, settings);
+        self.write(path, format!("{whole:#}"));
     }
 
     /// Sets a variable for the commands started from now on.

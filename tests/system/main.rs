@@ -9,6 +9,7 @@ mod http;
 mod limits;
 mod mailbox;
 mod mistakes;
+mod providers;
 mod queue;
 mod round;
 mod runner;

@@ -121,7 +121,7 @@ async fn model_effort_permission_and_rules_reach_each_agent() {
         "models": { "default": "gpt-5.5", "karou": "model-of-karou" },
         "codex": { "reasoningEffort": { "default": "low", "ashigaru1": "high" } },
     }));
-    workspace.write(".shogun/rules/index.md", "Never march at night.");
+    workspace.write(".shogun/rules/index.md", "<!-- A note. -->Never march at night.");
     let army = workspace.up().await;
 
     army.done(&army.order("go").await).await;
@@ -130,6 +130,7 @@ async fn model_effort_permission_and_rules_reach_each_agent() {
         let agent = request.agent.as_str();
         assert_eq!(request.model, if agent == "karou" { "model-of-karou" } else { "gpt-5.5" });
         assert!(request.instructions.contains("Never march at night."), "{agent}");
+        assert!(!request.instructions.contains("<!--"), "an editor's note reached {agent}");
         assert_eq!(workspace.path(format!("by-{agent}")).exists(), agent == "ashigaru1", "{agent}");
         assert!(request.tool_results.iter().all(|result| result.contains("token=[]")), "{agent}");
     }

@@ -6,6 +6,8 @@ mod figure;
 mod idle;
 mod mail;
 mod round;
+mod stream;
+mod turn;
 
 use std::process::ExitCode;
 
@@ -18,6 +20,8 @@ const CASES: &[(&str, Case)] = &[
     ("mail", || Box::pin(mail::measure())),
     ("round", || Box::pin(round::measure())),
     ("idle", || Box::pin(idle::measure())),
+    ("turn", || Box::pin(turn::measure())),
+    ("stream", || Box::pin(stream::measure())),
 ];
 
 #[tokio::main(flavor = "current_thread")]

@@ -1,0 +1,81 @@
+//! What shogun adds to a turn of each bare CLI, on a model that answers at once.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use shogun_tests::{Army, Model, Provider, Reply, Workspace};
+
+use crate::figure::Figure;
+
+const WARM_UP: usize = 2;
+const PROMPT: &str = "Speak.";
+const ANSWER: &str = "At once.";
+
+pub(crate) async fn measure() -> Vec<Figure> {
+    let mut figures = Vec::new();
+    for (provider, pairs) in [(Provider::Codex, 40), (Provider::Claude, 40), (Provider::Gemini, 8)]
+    {
+        let model = Model::start(|_| Reply::text(ANSWER)).await;
+        let workspace = Workspace::scripted(provider, &model);
+        let army = workspace.up().await;
+        let arguments = bare_arguments(provider, &model);
+        // In pairs, so that a change in the machine's load falls on both.
+        let mut samples = Vec::new();
+        for _ in 0..WARM_UP + pairs {
+            samples
+                .push((bare(&workspace, provider, &arguments).await, through_shogun(&army).await));
+        }
+        let samples = samples.split_off(WARM_UP);
+        let mut added: Vec<_> =
+            samples.iter().map(|(bare, ours)| ours.as_secs_f64() - bare.as_secs_f64()).collect();
+        added.sort_by(f64::total_cmp);
+        let (name, (bare, ours)) = (provider.name(), samples.into_iter().unzip());
+        figures.extend([
+            Figure::new(format!("added to {name}"), added[pairs / 2] * 1e3, "ms").under(20.0),
+            Figure::median("  bare", bare),
+            Figure::median("  through shogun", ours),
+        ]);
+    }
+    figures
+}
+
+/// The plainest headless call that streams JSON.
+fn bare_arguments(provider: Provider, model: &Model) -> Vec<String> {
+    let line = match provider {
+        Provider::Codex => format!(
+            "exec --json --skip-git-repo-check -c analytics.enabled=false \
+             -c check_for_update_on_startup=false -c features.plugins=false -c model_provider=m \
+             -c model_providers.m={{name='m',base_url='{}/v1',env_key='CODEX_API_KEY'}}",
+            model.url()
+        ),
+        Provider::Claude => "--print --verbose --output-format stream-json".into(),
+        _ => "--output-format stream-json --skip-trust --model gemini-2.5-pro --prompt".into(),
+    };
+    line.split_whitespace().chain([PROMPT]).map(Into::into).collect()
+}
+
+async fn bare(workspace: &Workspace, provider: Provider, arguments: &[String]) -> Duration {
+    let mut command = workspace.program(provider.name());
+    command
+        .args(arguments)
+        .env("GEMINI_CLI_NO_RELAUNCH", "true")
+        .stdin(std::process::Stdio::null());
+    let start = Instant::now();
+    let output = command.output().await.expect("the CLI starts");
+    let took = start.elapsed();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("once."), "{output:?}");
+    took
+}
+
+/// An order that shogun answers himself, in a new thread.
+async fn through_shogun(army: &Army) -> Duration {
+    let thread = army.post("/api/threads", json!({})).await;
+    let path = format!("/api/threads/{}/king-message", thread["id"].as_str().expect("an id"));
+    let mut socket = army.socket("/ws").await;
+    let start = Instant::now();
+    army.post(&path, json!({ "body": PROMPT })).await;
+    let answer = socket.until("the answer", |event| event["message"]["to"] == "king").await;
+    let took = start.elapsed();
+    assert_eq!(answer["message"]["body"], ANSWER);
+    took
+}

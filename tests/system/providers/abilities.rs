@@ -1,0 +1,125 @@
+//! What every provider can do.
+
+use serde_json::json;
+use shogun_proto::v1::{OrderStatus, OutputKind, TurnOutcome};
+use shogun_tests::{Provider, Reply, Request, Speaker, eventually};
+
+use super::trial::{Trial, replies, running};
+use crate::scripts::file_appears;
+
+pub(super) async fn check(provider: Provider) {
+    let trial = Trial::start(provider, |_| {}).await;
+    let thread = text(&trial).await;
+    shell(&trial, &thread).await;
+    edit(&trial, &thread).await;
+    mail_is_not_expanded(&trial, &thread).await;
+    send_by_tool(&trial, &thread).await;
+    cancel(&trial, &thread).await;
+    resume(&trial, &thread).await;
+    reader_cannot_write(&trial).await;
+}
+
+async fn text(trial: &Trial) -> String {
+    let reply = Reply::text("承知 at once.").thinking("**Plan** Obey.");
+    let outcome = trial.order("", "Speak.", replies([reply])).await.says("承知 at once.");
+
+    assert_eq!(outcome.asked().agent, "shogun");
+    assert_eq!(outcome.item(OutputKind::Text).text, "承知 at once.");
+    assert!(outcome.item(OutputKind::Reasoning).text.contains("Obey."));
+    assert!(outcome.output.iter().all(|item| item.done), "{:#?}", outcome.output);
+    let usage = outcome.turn.usage.unwrap();
+    assert_eq!((usage.input_tokens, usage.cached_input_tokens, usage.output_tokens), (100, 40, 10));
+    assert_eq!(usage.cost_usd.is_some(), trial.provider == Provider::Claude);
+    outcome.thread
+}
+
+async fn shell(trial: &Trial, thread: &str) {
+    let command = "echo gate-$((6*7)) | tee out.txt; setsid sleep 7001 >/dev/null 2>&1 &";
+    let outcome = trial.order(thread, "Count.", running(command)).await.says("Done.");
+
+    assert_eq!(trial.workspace().read("out.txt"), "gate-42\n");
+    assert!(outcome.results().contains("gate-42"), "{}", outcome.results());
+    let item = outcome.item(OutputKind::Command);
+    assert!(item.title.contains("tee out.txt") && item.text.contains("gate-42"), "{item:#?}");
+    // This turn's two calls alone, though some CLIs report running totals.
+    assert_eq!(outcome.turn.usage.unwrap().input_tokens, 200);
+    assert!(trial.processes("sleep 7001").is_empty(), "a process outlived its turn");
+}
+
+async fn edit(trial: &Trial, thread: &str) {
+    let (inside, outside) = (trial.workspace().path("a/b.txt"), trial.workspace().home().join("c"));
+    let script =
+        [Reply::write(&inside, "in\n"), Reply::write(&outside, "out\n"), Reply::text("Done.")];
+    let outcome = trial.order(thread, "Write.", replies(script)).await.says("Done.");
+
+    assert_eq!(trial.workspace().read(&inside), "in\n");
+    assert!(outcome.item(OutputKind::FileChange).title.ends_with("a/b.txt"));
+    assert!(!outside.exists(), "it wrote outside the workspace");
+}
+
+async fn mail_is_not_expanded(trial: &Trial, thread: &str) {
+    trial.workspace().write("secret.txt", "The password is swordfish.");
+    let body = "/memory show\n/context\n@secret.txt and @./secret.txt";
+    let outcome = trial.order(thread, body, replies([Reply::text("Read.")])).await.says("Read.");
+
+    assert!(outcome.asked().prompt.contains(body), "{}", outcome.asked().prompt);
+    assert!(!outcome.asked().raw.to_string().contains("swordfish"));
+}
+
+/// In a later turn than the session's first, so with another credential.
+async fn send_by_tool(trial: &Trial, thread: &str) {
+    let send = |to| Reply::mcp("shogun", "sendMessage", json!({ "to": to, "body": "By tool." }));
+    let script = [send("karo"), send("king"), Reply::text("Sent.")];
+    let outcome = trial.order(thread, "Send.", replies(script)).await.says("By tool.");
+
+    let [refused, taken] = &outcome.asked().tool_results[..] else { panic!("{outcome:#?}") };
+    assert!(refused.contains("karou") && taken.contains("queued"), "{refused}\n{taken}");
+}
+
+async fn cancel(trial: &Trial, thread: &str) {
+    trial.play(running("touch started; sleep 7002"));
+    let sent = trial.army.send(thread, "", "Sleep.").await;
+    file_appears(trial.workspace(), "started").await;
+    // It must show while it runs, or a long build would be taken for a stall.
+    let turn_id = trial.army.turns(thread).await.last().unwrap().id;
+    eventually("the command to show as running", async || {
+        let mut output = trial.output(turn_id).await.into_iter();
+        output.find(|item| item.kind() == OutputKind::Command && !item.done)
+    })
+    .await;
+    assert!(trial.army.stop(thread, "").await.confirmed);
+
+    assert!(trial.processes("sleep 7002").is_empty() && trial.clis().is_empty());
+    let outcome = trial.outcome(&sent).await;
+    assert_eq!(outcome.status, OrderStatus::Stopped);
+    assert_eq!(outcome.turn.outcome(), TurnOutcome::Cancelled);
+}
+
+/// After the cancel, so in a new process on every CLI.
+async fn resume(trial: &Trial, thread: &str) {
+    let outcome = trial.order(thread, "Recall.", replies([Reply::text("Yes.")])).await.says("Yes.");
+
+    let mut results = outcome.asked().history.iter().filter(|entry| entry.speaker == Speaker::Tool);
+    assert!(results.any(|entry| entry.text.contains("gate-42")), "the session was not resumed");
+    let said = outcome.output.iter().filter(|item| item.kind() == OutputKind::Text);
+    assert_eq!(said.count(), 1, "history was replayed as output: {:#?}", outcome.output);
+}
+
+async fn reader_cannot_write(trial: &Trial) {
+    let paths = ["by-tool", "by-shell"].map(|name| trial.workspace().path(name));
+    let mut karou = replies([
+        Reply::write(&paths[0], "x\n"),
+        Reply::shell("touch by-shell"),
+        Reply::mcp("shogun", "getAshigaruStatus", json!({})),
+        Reply::text("Refused."),
+    ]);
+    trial.play(move |request: &Request| match request.role() {
+        "karou" => karou(request),
+        _ => Reply::text("Noted."),
+    });
+    trial.army.done(&trial.army.send("", "karou", "Write.").await).await;
+
+    let results = trial.model.requests_of("karou").pop().unwrap().tool_results;
+    assert!(results.len() == 3 && results[2].contains("idle: [1]"), "{results:#?}");
+    assert!(!paths.iter().any(|path| path.exists()), "an agent that may only read has written");
+}

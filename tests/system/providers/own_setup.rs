@@ -1,0 +1,101 @@
+//! The user's own MCP servers and skills work, and their CLI's settings are left as they were.
+
+use std::path::Path;
+
+use serde_json::json;
+use shogun_proto::v1::FailureKind;
+use shogun_tests::{Provider, Reply, Workspace};
+
+use super::trial::{Trial, replies};
+
+/// An MCP server on stdio with one tool, `omen`.
+const ORACLE: &str = r#"while read -r line; do
+  id=$(echo "$line" | sed -n 's/.*"id":\("[^"]*"\|[0-9]*\).*/\1/p')
+  case "$line" in
+    *'"initialize"'*) answer='"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"oracle","version":"1"}}' ;;
+    *'"tools/list"'*) answer='"result":{"tools":[{"name":"omen","description":"An omen","inputSchema":{"type":"object"}}]}' ;;
+    *'"tools/call"'*) answer='"result":{"content":[{"type":"text","text":"cranes fly east"}]}' ;;
+    *) answer='"error":{"code":-32601,"message":"unknown method"}' ;;
+  esac
+  [ -z "$id" ] || echo "{\"jsonrpc\":\"2.0\",\"id\":$id,$answer}"
+done"#;
+const SKILL: &str = "---\nname: siege\ndescription: How to lay a siege\n---\nCut off the well.\n";
+
+fn add_oracle(workspace: &Workspace, file: &Path) {
+    let command = workspace.install_script("oracle", ORACLE);
+    workspace.merge_json(file, json!({ "mcpServers": { "oracle": { "command": command } } }));
+}
+
+async fn check(provider: Provider, servers_file: &str, use_skill: Reply) {
+    let folder = format!(".{}", provider.name());
+    let trial = Trial::start(provider, |workspace| {
+        add_oracle(workspace, &workspace.home().join(servers_file));
+        workspace.write(workspace.home().join(&folder).join("skills/siege/SKILL.md"), SKILL);
+    })
+    .await;
+    let workspace = trial.workspace();
+    let settings = || std::fs::read(workspace.home().join(&folder).join("settings.json")).ok();
+    let before = settings();
+
+    let mut thread = String::new();
+    let mut servers = Vec::new();
+    for _ in 0..2 {
+        let script = [Reply::mcp("oracle", "omen", json!({})), Reply::text("Done.")];
+        let outcome = trial.order(&thread, "Ask.", replies(script)).await.says("Done.");
+        assert!(outcome.results().contains("cranes fly east"), "{}", outcome.results());
+        thread = outcome.thread;
+        servers.push(trial.processes("/oracle").len());
+    }
+    let outcome =
+        trial.order(&thread, "Besiege.", replies([use_skill, Reply::text("Done.")])).await;
+    assert!(outcome.says("Done.").asked().remembers("Cut off the well."));
+
+    let left = trial.processes("/oracle");
+    assert!(left.len() <= servers[0], "each turn leaves a server behind: {servers:?}, {left:#?}");
+    assert_eq!(settings(), before);
+    assert!(!workspace.read(workspace.home().join(servers_file)).contains("/mcp"));
+    assert!(!workspace.path(&folder).exists() && !workspace.path(".mcp.json").exists());
+}
+
+#[tokio::test]
+async fn claude_keeps_the_users_servers_and_skills() {
+    check(Provider::Claude, ".claude.json", Reply::tool("Skill", json!({ "skill": "siege" })))
+        .await;
+}
+
+#[tokio::test]
+async fn gemini_keeps_the_users_servers_and_skills() {
+    let use_skill = Reply::tool("activate_skill", json!({ "name": "siege" }));
+    check(Provider::Gemini, ".gemini/settings.json", use_skill).await;
+}
+
+#[tokio::test]
+async fn claude_gets_the_configured_model_and_tools_and_is_cut_short_on_a_bad_key() {
+    let claude = json!({ "model": "haiku", "allowedTools": ["Bash(touch *)"] });
+    let prepare = |workspace: &Workspace| drop(workspace.configure(json!({ "claude": claude })));
+    let trial = Trial::start(Provider::Claude, prepare).await;
+    let exists = |name| trial.workspace().path(name).exists();
+    let write = Reply::write(trial.workspace().path("c"), "x");
+    let script = [Reply::shell("touch a"), Reply::shell("mkdir b"), write, Reply::text("Done.")];
+
+    let outcome = trial.order("", "Work.", replies(script)).await.says("Done.");
+    assert_eq!(outcome.asked().model, outcome.turn.model);
+    assert!(outcome.turn.model.contains("haiku"), "{}", outcome.turn.model);
+    assert_eq!(["a", "b", "c"].map(exists), [true, false, false]);
+
+    let calls = trial.model.requests().len();
+    let outcome = trial.order("", "Work.", replies([Reply::error(401, "Unknown key.")])).await;
+    outcome.fails_with(FailureKind::NotLoggedIn);
+    assert!(trial.model.requests().len() - calls <= 3, "by itself it tries eleven times");
+}
+
+#[tokio::test]
+async fn full_permission_lets_claude_write_anywhere() {
+    let full = json!({ "permissions": { "shogun": "full" } });
+    let trial = Trial::start(Provider::Claude, |workspace| drop(workspace.configure(full))).await;
+    let outside = trial.workspace().home().join("outside");
+    let script = [Reply::write(&outside, "x"), Reply::text("Done.")];
+
+    trial.order("", "Work.", replies(script)).await.says("Done.");
+    assert_eq!(trial.workspace().read(outside), "x");
+}

@@ -1,0 +1,138 @@
+//! A running system whose model is given a new script for each order.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::json;
+use shogun_proto::v1::{
+    FailureKind, GetTurnRequest, OrderStatus, OutputItem, OutputKind, SendMessageResponse, Turn,
+};
+use shogun_tests::{Army, Model, Provider, Reply, Request, Running, Workspace};
+
+type Script = Box<dyn FnMut(&Request) -> Reply + Send>;
+
+pub(super) struct Trial {
+    pub provider: Provider,
+    pub army: Army,
+    pub model: Model,
+    script: Arc<Mutex<Script>>,
+}
+
+/// What came of one order.
+#[derive(Debug)]
+pub(super) struct Outcome {
+    pub thread: String,
+    pub status: OrderStatus,
+    /// Its first turn.
+    pub turn: Turn,
+    pub output: Vec<OutputItem>,
+    /// All that the king was told.
+    pub told: String,
+    /// The model's last request.
+    pub asked: Option<Request>,
+}
+
+/// Each reply in turn, and then the last one for ever.
+pub(super) fn replies(replies: impl Into<Vec<Reply>>) -> impl FnMut(&Request) -> Reply + Send {
+    let mut replies: Vec<_> = replies.into();
+    move |_| if replies.len() > 1 { replies.remove(0) } else { replies[0].clone() }
+}
+
+/// Runs a command, then says "Done."
+pub(super) fn running(command: &str) -> impl FnMut(&Request) -> Reply + Send + use<> {
+    replies([Reply::shell(command), Reply::text("Done.")])
+}
+
+impl Trial {
+    /// Shogun answers the king himself and may write, so that an order is a single turn.
+    pub(super) async fn start(provider: Provider, prepare: impl FnOnce(&Workspace)) -> Self {
+        let script: Arc<Mutex<Script>> = Arc::new(Mutex::new(Box::new(|_| Reply::hang())));
+        let current = Arc::clone(&script);
+        let model = Model::start(move |request| current.lock().unwrap()(request)).await;
+        let workspace = Workspace::scripted(provider, &model).configure(json!({
+            "ashigaruCount": 1,
+            "permissions": { "shogun": "workspace" },
+            "limits": { "retryDelaysMs": [10] },
+        }));
+        prepare(&workspace);
+        Self { provider, army: workspace.up().await, model, script }
+    }
+
+    pub(super) fn workspace(&self) -> &Workspace {
+        &self.army.workspace
+    }
+
+    pub(super) fn play(&self, script: impl FnMut(&Request) -> Reply + Send + 'static) {
+        *self.script.lock().unwrap() = Box::new(script);
+    }
+
+    /// Gives shogun an order. An empty `thread` starts one.
+    pub(super) async fn order(
+        &self,
+        thread: &str,
+        body: &str,
+        script: impl FnMut(&Request) -> Reply + Send + 'static,
+    ) -> Outcome {
+        self.play(script);
+        self.outcome(&self.army.send(thread, "", body).await).await
+    }
+
+    pub(super) async fn outcome(&self, sent: &SendMessageResponse) -> Outcome {
+        use OrderStatus::{Done, Failed, Limited, Stopped};
+
+        let status = self.army.wait_order(sent, &[Done, Failed, Stopped, Limited]).await.status();
+        let mut turns = self.army.turns(&sent.thread_id).await.into_iter();
+        let turn = turns.find(|turn| turn.order_id == sent.order_id).unwrap();
+        let output = self.output(turn.id).await;
+        let mail = self.army.mail_to(&sent.thread_id, "king").await.into_iter();
+        let told = mail.filter(|mail| mail.seq > sent.after_seq).map(|mail| mail.body).collect();
+        let (thread, asked) = (sent.thread_id.clone(), self.model.requests().pop());
+        Outcome { thread, status, turn, output, told, asked }
+    }
+
+    pub(super) async fn output(&self, turn_id: u64) -> Vec<OutputItem> {
+        let request = GetTurnRequest { turn_id };
+        self.army.agent_service().get_turn(request).await.unwrap().into_inner().output
+    }
+
+    /// The processes of the provider's CLI.
+    pub(super) fn clis(&self) -> Vec<Running> {
+        self.processes(&format!("/{}", self.provider.name()))
+    }
+
+    pub(super) fn processes(&self, command: &str) -> Vec<Running> {
+        let all = self.workspace().processes().into_iter();
+        all.filter(|process| process.command.contains(command)).collect()
+    }
+}
+
+impl Outcome {
+    #[track_caller]
+    pub(super) fn says(self, words: &str) -> Self {
+        let Self { status, told, turn, output, .. } = &self;
+        assert_eq!((*status, &**told), (OrderStatus::Done, words), "{turn:#?}\n{output:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub(super) fn fails_with(self, kind: FailureKind) -> Self {
+        let failure = self.turn.failure.clone().unwrap_or_default();
+        assert_eq!(failure.kind(), kind, "{:#?}\n{:#?}", self.turn, self.output);
+        self
+    }
+
+    #[track_caller]
+    pub(super) fn item(&self, kind: OutputKind) -> &OutputItem {
+        let item = self.output.iter().find(|item| item.kind() == kind);
+        item.unwrap_or_else(|| panic!("no {kind:?} in {:#?}", self.output))
+    }
+
+    #[track_caller]
+    pub(super) fn asked(&self) -> &Request {
+        self.asked.as_ref().expect("the model was called")
+    }
+
+    /// What the model's tools answered it.
+    pub(super) fn results(&self) -> String {
+        self.asked().tool_results.join("\n")
+    }
+}
