@@ -5,6 +5,7 @@ mod commands;
 mod exit;
 mod order;
 mod presence;
+mod problems;
 mod providers;
 mod root;
 mod service;

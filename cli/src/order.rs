@@ -16,6 +16,7 @@ use self::tracker::{News, Tracker};
 use crate::{
     client::{Client, refusal},
     exit::Exit,
+    problems,
     signals::Interrupts,
     terminal::{note, print, print_json},
 };
@@ -51,7 +52,8 @@ impl Follower<'_> {
     pub(crate) async fn follow(&self, order: Order, seq: u64) -> anyhow::Result<Exit> {
         let Interrupts { first, second } = self.interrupts;
         let mut tracker = Tracker::new(order, seq, self.client.settings.config.limits.auto_resume);
-        let exit = match first.run_until_cancelled(self.watch(&mut tracker)).await {
+        let watch = problems::warn_during(&self.client.registry, self.watch(&mut tracker));
+        let exit = match first.run_until_cancelled(watch).await {
             Some(exit) => exit.context("lost the order, which goes on at the next start")?,
             None => {
                 let thread_id = tracker.order.thread_id.clone();

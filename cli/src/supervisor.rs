@@ -146,11 +146,14 @@ impl Supervisor {
             loop {
                 if let Ok(status) = registry.system().get_status(GetStatusRequest {}).await {
                     let status = status.into_inner();
-                    if status.ready || !is_whole {
+                    // One with a problem has started, has said so, and keeps trying.
+                    let down = status.processes.into_iter();
+                    let down =
+                        down.filter(|process| !process.healthy && process.problem.is_empty());
+                    missing = down.map(|process| process.name).collect::<Vec<_>>().join(", ");
+                    if missing.is_empty() || !is_whole {
                         return;
                     }
-                    let down = status.processes.into_iter().filter(|process| !process.healthy);
-                    missing = down.map(|process| process.name).collect::<Vec<_>>().join(", ");
                 }
                 // The wait is never more than a small part of the time that starting took.
                 sleep(began.elapsed() / 16).await;

@@ -8,7 +8,7 @@ use shogun_proto::v1::event_service_client::EventServiceClient;
 use shogun_proto::v1::system_service_client::SystemServiceClient;
 use shogun_proto::v1::thread_service_client::ThreadServiceClient;
 use tokio::net::TcpStream;
-use tokio_tungstenite::tungstenite::client::IntoClientRequest;
+use tokio_tungstenite::tungstenite::{self, client::IntoClientRequest};
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
@@ -63,12 +63,15 @@ impl Gateway {
 
     /// Opens `path`, such as `/ws?after=0`.
     pub async fn socket(&self, path: &str) -> Socket {
+        within("a WebSocket", self.try_socket(path)).await.expect("the WebSocket opens")
+    }
+
+    pub(crate) async fn try_socket(&self, path: &str) -> tungstenite::Result<Socket> {
         let url = format!("{}{path}", self.url.replacen("http", "ws", 1));
         let mut request = url.into_client_request().expect("a WebSocket URL");
         let bearer = format!("Bearer {}", self.token).parse().expect("a token fit for a header");
         request.headers_mut().insert("authorization", bearer);
-        let connecting = tokio_tungstenite::connect_async(request);
-        Socket(within("a WebSocket", connecting).await.expect("the WebSocket opens").0)
+        Ok(Socket(tokio_tungstenite::connect_async(request).await?.0))
     }
 
     /// A new connection, made at its first call, so none is left over from a killed gateway.

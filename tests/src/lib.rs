@@ -5,6 +5,7 @@
 
 mod army;
 mod events;
+pub mod faults;
 mod gateway;
 mod model;
 mod process;

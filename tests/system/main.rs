@@ -4,6 +4,7 @@
 
 mod commands;
 mod crash;
+mod faults;
 mod grpc;
 mod http;
 mod limits;

@@ -13,6 +13,7 @@ use shogun_text::headline;
 use crate::{
     client::{Client, RegistryAddress},
     exit::Exit,
+    problems,
     root::Root,
     terminal::{print, print_json, table},
     words,
@@ -74,14 +75,20 @@ fn describe(system: &GetStatusResponse, agents: &[Agent], orders: &[(Thread, Ord
         agents.iter().map(agent_row).collect(),
     );
     let today = format!("Used today: {}", words::usage(system.usage_today));
-    let parts = [Some(services), Some(agents), orders::describe(orders), Some(today)];
+    let problems: String = problems::of(system).map(|problem| format!("\n{problem}")).collect();
+    let parts = [Some(services + &problems), Some(agents), orders::describe(orders), Some(today)];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 
 fn service_row(process: &Process) -> [String; 5] {
+    let state = match (process.healthy, process.problem.is_empty()) {
+        (true, _) => "up",
+        (false, true) => "down",
+        (false, false) => "failing",
+    };
     [
         process.name.clone(),
-        if process.healthy { "up" } else { "down" }.to_owned(),
+        state.to_owned(),
         if process.pid == 0 { String::new() } else { process.pid.to_string() },
         process.host.clone(),
         process.address.clone(),

@@ -79,6 +79,7 @@ impl Listener {
             host: host_name(),
             address: self.address.to_string(),
             healthy: true,
+            ..Process::default()
         }
     }
 

@@ -44,6 +44,10 @@ pub struct Service {
     #[schema(nullable = false)]
     pub address: Option<String>,
     pub healthy: bool,
+    /// Why it cannot do its work though it runs, such as a full disk. It keeps trying.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub problem: Option<String>,
 }
 
 impl From<v1::Process> for Service {
@@ -54,6 +58,7 @@ impl From<v1::Process> for Service {
             host: present(process.host),
             address: present(process.address),
             healthy: process.healthy,
+            problem: present(process.problem),
         }
     }
 }

@@ -82,6 +82,8 @@ pub(crate) struct Courier {
     chores: Chores,
     retry_at: Option<Instant>,
     trouble: Trouble,
+    /// The problem that the registry shows, if that is known. Empty means none.
+    shown_problem: Option<String>,
     rng: fastrand::Rng,
 }
 
@@ -98,6 +100,7 @@ impl Courier {
             chores: Chores::default(),
             retry_at: None,
             trouble: Trouble::default(),
+            shown_problem: None,
             rng: fastrand::Rng::new(),
         }
     }
@@ -146,6 +149,7 @@ impl Courier {
     fn forget_outbox(&mut self) {
         self.caught_up = false;
         self.sends.clear();
+        self.shown_problem = None;
     }
 
     /// Does one batch and whatever else is due, and returns when to step again.
@@ -164,9 +168,21 @@ impl Courier {
         let is_clear = self.caught_up && self.batch.letters.is_empty();
         let chores = is_clear.then(|| self.chores.work(&self.mailbox, &self.registry)).flatten();
         self.lookout.patrol(&mut self.intake);
+        self.show_problem();
 
         let times = [again, self.retry_at, chores, self.intake.next_due()];
         times.into_iter().flatten().fold(self.lookout.next_scan(), Instant::min)
+    }
+
+    /// A notice would have to go through the mailbox, so trouble with it goes in the status.
+    fn show_problem(&mut self) {
+        let problems =
+            [self.trouble.current(), self.chores.trouble.current(), self.lookout.problem()];
+        let problem = problems.into_iter().flatten().next().unwrap_or_default();
+        if self.caught_up && self.shown_problem.as_deref() != Some(problem) {
+            let reported = self.registry.report_problem(problem);
+            self.shown_problem = reported.ok().map(|()| problem.to_owned());
+        }
     }
 
     fn back_off(&mut self, setback: &Setback) {

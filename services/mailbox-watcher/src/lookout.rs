@@ -59,6 +59,10 @@ impl Lookout {
         self.next_scan
     }
 
+    pub(crate) fn problem(&self) -> Option<&str> {
+        self.trouble.current()
+    }
+
     pub(crate) fn hear(&mut self, hint: Hint, intake: &mut Intake) {
         match hint {
             Hint::RenamedIn(path) => intake.renamed_in(path),
@@ -117,8 +121,9 @@ impl Lookout {
 
     fn repair(&mut self) {
         self.needs_repair = false;
-        if let Err(error) = self.mailbox.make_folders() {
-            self.trouble.report(error);
+        match self.mailbox.make_folders() {
+            Ok(()) => self.trouble.clear(),
+            Err(error) => self.trouble.report(error),
         }
         if self.polling {
             return;

@@ -2,7 +2,7 @@
 
 use shogun_mail::ThreadId;
 use shogun_proto::v1::{
-    AcceptRequest, ConfirmPurgeRequest, IncomingMail, ResolveThreadRequest,
+    AcceptRequest, ConfirmPurgeRequest, IncomingMail, ReportProblemRequest, ResolveThreadRequest,
     mailbox_service_client::MailboxServiceClient,
 };
 use shogun_rpc::{Context, Transport};
@@ -49,6 +49,11 @@ impl Registry {
     pub(crate) fn confirm_purge(&self, thread: ThreadId) -> Result<(), Status> {
         let request = ConfirmPurgeRequest { thread_id: thread.to_string() };
         self.wait(self.client.clone().confirm_purge(request)).map(drop)
+    }
+
+    pub(crate) fn report_problem(&self, problem: &str) -> Result<(), Status> {
+        let request = ReportProblemRequest { problem: problem.to_owned() };
+        self.wait(self.client.clone().report_problem(request)).map(drop)
     }
 
     fn wait<T>(

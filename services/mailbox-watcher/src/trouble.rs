@@ -6,11 +6,14 @@ use std::{
 };
 
 const REMINDER: Duration = Duration::from_secs(60);
+/// Longer than any pause between tries, so work that has not failed for this long is gone.
+const OVER_AFTER: Duration = Duration::from_secs(10);
 
 /// The failures of one kind of work that is tried again and again.
 #[derive(Default)]
 pub(crate) struct Trouble {
     reported: Option<Instant>,
+    latest: Option<(Instant, String)>,
 }
 
 impl Trouble {
@@ -19,10 +22,17 @@ impl Trouble {
             tracing::error!("{error}; nothing is lost, and it will be tried again");
             self.reported = Some(Instant::now());
         }
+        self.latest = Some((Instant::now(), error.to_string()));
+    }
+
+    /// The failure, while the work is still failing.
+    pub(crate) fn current(&self) -> Option<&str> {
+        let (at, error) = self.latest.as_ref()?;
+        (at.elapsed() < OVER_AFTER).then_some(error)
     }
 
     /// The work succeeded, so its next failure is news.
     pub(crate) fn clear(&mut self) {
-        self.reported = None;
+        *self = Self::default();
     }
 }

@@ -7,11 +7,12 @@ use std::{
         mpsc::{self, RecvTimeoutError},
     },
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::Context as _;
 use shogun_config::Config;
+use shogun_rpc::REGISTRY;
 use tokio::sync::oneshot;
 
 use crate::{
@@ -26,6 +27,8 @@ use crate::{
 const MAX_COMMANDS_PER_COMMIT: usize = 512;
 /// Keeps a full disk from becoming a busy loop.
 const REST_AFTER_FAILURE: Duration = Duration::from_millis(250);
+/// How long the status shows a failed commit, unless a later one proves that storage works.
+const FAILURE_SHOWN_FOR: Duration = Duration::from_secs(30);
 
 /// Answers a command's caller. It is given the reason if the commit failed.
 type Answer = Box<dyn FnOnce(Option<&str>) + Send>;
@@ -96,7 +99,7 @@ impl Engine {
         hub.resume(&state);
         let (requests, inbox) = mpsc::channel();
         let (finished, outcome) = oneshot::channel();
-        let mut writer = Writer { store, state, stored, hub };
+        let mut writer = Writer { store, state, stored, hub, failed_at: None };
         thread::Builder::new()
             .name("engine".into())
             .spawn(move || finished.send(writer.run(&inbox)))?;
@@ -169,6 +172,7 @@ struct Writer {
     state: State,
     stored: LiveRows,
     hub: Arc<Hub>,
+    failed_at: Option<Instant>,
 }
 
 impl Writer {
@@ -209,6 +213,13 @@ impl Writer {
 
         match batch.and_then(|batch| batch.commit(&mut self.stored)) {
             Ok(changes) => {
+                // A commit with no events may have written nothing.
+                let is_over = |at: &mut Instant| {
+                    !changes.events.is_empty() || at.elapsed() > FAILURE_SHOWN_FOR
+                };
+                if self.failed_at.take_if(is_over).is_some() {
+                    self.hub.processes.set_problem(REGISTRY, String::new());
+                }
                 self.hub.publish(changes);
                 answers.into_iter().for_each(|answer| answer(None));
                 Ok(())
@@ -216,6 +227,10 @@ impl Writer {
             Err(fault) => {
                 let reason = fault.to_string();
                 tracing::error!("cannot store a change: {reason}");
+                self.failed_at = Some(Instant::now());
+                self.hub
+                    .processes
+                    .set_problem(REGISTRY, format!("cannot store a change: {reason}"));
                 answers.into_iter().for_each(|answer| answer(Some(&reason)));
                 self.recover()
             }

@@ -24,7 +24,7 @@ pub(super) struct Chores {
     unfiled: HashMap<PathBuf, (Letter, Verdict)>,
     purges: BTreeSet<ThreadId>,
     due: Option<Instant>,
-    trouble: Trouble,
+    pub(super) trouble: Trouble,
 }
 
 impl Chores {

@@ -60,6 +60,14 @@ impl MailboxService for Api {
         self.engine.command(move |batch| Ok(batch.db.forget_purge(&thread)?)).await?;
         Ok(Response::new(v1::ConfirmPurgeResponse {}))
     }
+
+    async fn report_problem(
+        &self,
+        request: Request<v1::ReportProblemRequest>,
+    ) -> Answer<v1::ReportProblemResponse> {
+        self.hub.processes.set_problem("mailbox-watcher", request.into_inner().problem);
+        Ok(Response::new(v1::ReportProblemResponse {}))
+    }
 }
 
 fn accept(batch: &mut Batch<'_>, file: &v1::IncomingMail) -> Result<v1::Verdict, Error> {
