@@ -61,7 +61,8 @@ impl Client {
     /// Whether there can be any thread. If not, nothing need be started or created to find out.
     pub(crate) fn has_history(&self) -> anyhow::Result<bool> {
         let Settings { workspace, config, .. } = &self.settings;
-        Ok(config.database.is_some() || workspace.database().exists() || self.expects_registry()?)
+        let has_files = workspace.database().exists() || workspace.history().exists();
+        Ok(config.database.is_some() || has_files || self.expects_registry()?)
     }
 
     /// Repeats a request, which must be idempotent, until the registry answers it.

@@ -108,7 +108,10 @@ impl<'a> Session<'a> {
             self.presence = None;
             self.presence = Group::Clients.try_close(workspace)?;
             if self.presence.is_some() {
-                self.try_hosting(vec![Service::Registry]).await?;
+                // A new database gets its threads from the files, which only the watcher reads.
+                let must_import = !workspace.database().exists() && workspace.history().exists();
+                let watcher = must_import.then_some(Service::Watcher);
+                self.try_hosting([Service::Registry].into_iter().chain(watcher).collect()).await?;
             }
             if self.hosted.is_none() {
                 self.presence = None;

@@ -106,6 +106,8 @@ struct Tier {
 
 pub(crate) struct Supervisor {
     workspace: Workspace,
+    /// The services, as the status names them.
+    names: Vec<String>,
     runners: Tier,
     others: Tier,
     started: CancellationToken,
@@ -134,12 +136,20 @@ impl Supervisor {
             };
             tier.keepers.spawn(keeper.run());
         }
-        Ok(Self { workspace: workspace.clone(), runners, others, started, _mandate: mandate.0 })
+        let names = plan.services.iter().map(Service::to_string).collect();
+        Ok(Self {
+            workspace: workspace.clone(),
+            names,
+            runners,
+            others,
+            started,
+            _mandate: mandate.0,
+        })
     }
 
     /// Waits until every service works, or says why one does not.
     pub(crate) async fn ready(&mut self, registry: &Connection) -> anyhow::Result<()> {
-        let is_whole = !self.runners.keepers.is_empty();
+        let names = self.names.clone();
         let mut missing = REGISTRY.to_owned();
         let probe = async {
             let began = Instant::now();
@@ -147,11 +157,11 @@ impl Supervisor {
                 if let Ok(status) = registry.system().get_status(GetStatusRequest {}).await {
                     let status = status.into_inner();
                     // One with a problem has started, has said so, and keeps trying.
-                    let down = status.processes.into_iter();
+                    let down = status.processes.into_iter().filter(|p| names.contains(&p.name));
                     let down =
                         down.filter(|process| !process.healthy && process.problem.is_empty());
                     missing = down.map(|process| process.name).collect::<Vec<_>>().join(", ");
-                    if missing.is_empty() || !is_whole {
+                    if missing.is_empty() {
                         return;
                     }
                 }

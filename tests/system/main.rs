@@ -10,6 +10,7 @@ mod http;
 mod limits;
 mod mailbox;
 mod mistakes;
+mod moving_in;
 mod providers;
 mod queue;
 mod round;

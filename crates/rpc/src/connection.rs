@@ -7,8 +7,9 @@ use shogun_config::Workspace;
 use shogun_proto::v1::{
     admin_service_client::AdminServiceClient, agent_service_client::AgentServiceClient,
     channel_service_client::ChannelServiceClient, event_service_client::EventServiceClient,
-    mailbox_service_client::MailboxServiceClient, runner_service_client::RunnerServiceClient,
-    system_service_client::SystemServiceClient, thread_service_client::ThreadServiceClient,
+    import_service_client::ImportServiceClient, mailbox_service_client::MailboxServiceClient,
+    runner_service_client::RunnerServiceClient, system_service_client::SystemServiceClient,
+    thread_service_client::ThreadServiceClient,
 };
 use tokio::net::TcpStream;
 use tonic::{
@@ -77,6 +78,7 @@ impl Connection {
         agents: AgentServiceClient,
         channels: ChannelServiceClient,
         events: EventServiceClient,
+        import: ImportServiceClient,
         mailbox: MailboxServiceClient,
         runners: RunnerServiceClient,
         system: SystemServiceClient,

@@ -4,6 +4,7 @@
 //! order by one thread, the [`courier`], so that a slow volume stalls nothing else.
 
 mod courier;
+mod import;
 mod intake;
 mod lookout;
 mod mailbox;
@@ -51,7 +52,7 @@ async fn work(context: &Context, process: Process) -> anyhow::Result<()> {
     let (inputs, received) = mpsc::channel();
     let mailbox = Mailbox::new(workspace, settings.army());
     let lookout = Lookout::new(mailbox.clone(), settings.config.watcher.polling, inputs.clone());
-    let courier = Courier::new(mailbox, lookout, Registry::new(context));
+    let courier = Courier::new(mailbox.clone(), lookout, Registry::new(context));
     let mut courier = tokio::task::spawn_blocking(move || {
         courier.run(&received);
         // Not before: a standby must never move files while this courier still may.
@@ -60,7 +61,7 @@ async fn work(context: &Context, process: Process) -> anyhow::Result<()> {
 
     let stop = StopOnDrop(inputs);
     tokio::select! {
-        never = outbox::follow(&context.registry, process, &stop.0) => match never {},
+        never = outbox::follow(&context.registry, &mailbox, process, &stop.0) => match never {},
         ended = &mut courier => return Ok(ended?),
         () = context.shutdown.cancelled() => drop(stop),
     }

@@ -5,6 +5,7 @@ mod disk;
 mod filing;
 mod furnish;
 mod letter;
+mod past;
 
 use std::{
     fs,

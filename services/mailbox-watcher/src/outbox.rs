@@ -6,10 +6,11 @@ use shogun_proto::v1::{Process, WatchOutboxRequest};
 use shogun_rpc::{Connection, Reconnect};
 use tonic::Status;
 
-use crate::courier::Input;
+use crate::{courier::Input, import, mailbox::Mailbox};
 
 pub(crate) async fn follow(
     registry: &Connection,
+    mailbox: &Mailbox,
     process: Process,
     courier: &Sender<Input>,
 ) -> Infallible {
@@ -17,6 +18,8 @@ pub(crate) async fn follow(
     loop {
         let request = WatchOutboxRequest { process: Some(process.clone()) };
         let Err(cause): Result<Infallible, Status> = async {
+            // On every connection, since a registry may come back with a new database.
+            import::ensure(registry, mailbox).await?;
             let mut stream = registry.mailbox().watch_outbox(request).await?.into_inner();
             while let Some(response) = stream.message().await? {
                 reconnect.reset();

@@ -4,6 +4,7 @@ mod admin;
 mod agents;
 mod channels;
 mod events;
+mod import;
 mod mailbox;
 mod runner;
 mod system;
@@ -19,8 +20,9 @@ use shogun_mail::ThreadId;
 use shogun_proto::v1::{
     self, admin_service_server as admin_server, agent_service_server as agent,
     channel_service_server as channel, event_service_server as event,
-    mailbox_service_server as mailbox_server, runner_service_server as runner_server,
-    system_service_server as system_server, thread_service_server as thread,
+    import_service_server as import_server, mailbox_service_server as mailbox_server,
+    runner_service_server as runner_server, system_service_server as system_server,
+    thread_service_server as thread,
 };
 use shogun_rpc::MAX_MESSAGE_BYTES;
 use tonic::{Response, Status, service::Routes};
@@ -33,11 +35,12 @@ use crate::{
     store::{History, StoreError},
 };
 
-pub(crate) const SERVICES: [&str; 8] = [
+pub(crate) const SERVICES: [&str; 9] = [
     admin_server::SERVICE_NAME,
     agent::SERVICE_NAME,
     channel::SERVICE_NAME,
     event::SERVICE_NAME,
+    import_server::SERVICE_NAME,
     mailbox_server::SERVICE_NAME,
     runner_server::SERVICE_NAME,
     system_server::SERVICE_NAME,
@@ -69,12 +72,14 @@ impl Api {
 
     pub(crate) fn into_routes(self) -> Routes {
         let channel = channel::ChannelServiceServer::new(self.clone());
+        let import = import_server::ImportServiceServer::new(self.clone());
         let mailbox = mailbox_server::MailboxServiceServer::new(self.clone());
         let runner = runner_server::RunnerServiceServer::new(self.clone());
         Routes::new(agent::AgentServiceServer::new(self.clone()))
             .add_service(channel.max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(admin_server::AdminServiceServer::new(self.clone()))
             .add_service(event::EventServiceServer::new(self.clone()))
+            .add_service(import.max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(mailbox.max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(runner.max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(system_server::SystemServiceServer::new(self.clone()))

@@ -58,6 +58,8 @@ pub(crate) struct State {
 pub(crate) struct Realm {
     pub(crate) last: Counters,
     pub(crate) last_active: Option<ThreadId>,
+    /// The watcher has offered all that the workspace held before this database.
+    pub(crate) has_imported: bool,
     /// The providers that are over a usage limit.
     pub(crate) parked: BTreeMap<String, Parking>,
     pub(crate) today: Day,

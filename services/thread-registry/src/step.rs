@@ -3,6 +3,7 @@
 
 mod assignments;
 mod dispatch;
+mod import;
 mod leases;
 mod limits;
 mod mail;

@@ -45,7 +45,7 @@ impl Mailbox {
         Ok(())
     }
 
-    fn history(&self, thread: ThreadId) -> PathBuf {
+    pub(super) fn history(&self, thread: ThreadId) -> PathBuf {
         self.workspace.history().join(thread.to_string())
     }
 
@@ -117,6 +117,14 @@ fn take_out(
     let inbox = letter.path.parent().unwrap_or(&letter.path);
     first_free(inbox, name, |path| disk::move_new(&kept, path))?;
     Ok(None)
+}
+
+/// Moves a file to `to`, or if that is taken to a numbered name beside it.
+pub(super) fn move_beside(from: &Path, to: &Path) -> io::Result<()> {
+    let (folder, name) = (to.parent().unwrap_or(to), to.file_stem().unwrap_or_default());
+    unless_gone(
+        first_free(folder, &name.to_string_lossy(), |to| disk::move_new(from, to)).map(drop),
+    )
 }
 
 /// Calls `place` with each of the [`numbered`] paths until one was not taken.

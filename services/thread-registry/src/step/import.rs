@@ -1,0 +1,77 @@
+//! Takes in the threads that a workspace held before this database did.
+
+use shogun_mail::ThreadId;
+use shogun_proto::{
+    time::from_wire,
+    v1::{self, OrderStatus, Usage, event::Kind},
+};
+use shogun_text::normalize;
+
+use super::{Step, next};
+use crate::{changes::Write, state::Thread};
+
+impl Step<'_> {
+    /// Adds the thread unless it is here already, and then `new_mail`.
+    pub(crate) fn import(
+        &mut self,
+        id: ThreadId,
+        past: &v1::PastThread,
+        new_mail: &[&v1::PastMail],
+    ) {
+        if !self.state.threads.contains_key(&id) {
+            self.restore_thread(id, past);
+        }
+        let updated_at = self.state.threads[&id].updated_at;
+        for mail in new_mail {
+            let Some(file) = &mail.file else { continue };
+            if !mail.unread || self.accept(file, None).is_err() {
+                self.shelve(id, file);
+            }
+        }
+        self.update_thread(id, |thread| thread.updated_at = updated_at);
+        self.emit(Some(id), Kind::ThreadChanged(self.state.threads[&id].view(id)));
+    }
+
+    pub(crate) fn finish_import(&mut self, last_active: Option<ThreadId>) {
+        let realm = &mut self.state.realm;
+        let last_active = last_active.filter(|id| self.state.threads.contains_key(id));
+        (realm.has_imported, realm.last_active) = (true, last_active.or(realm.last_active));
+    }
+
+    fn restore_thread(&mut self, id: ThreadId, past: &v1::PastThread) {
+        let created_at = from_wire(past.created_at).unwrap_or(self.now.wall);
+        let thread = Thread {
+            position: next(&mut self.state.realm.last.thread),
+            title: normalize(&past.title),
+            created_at,
+            updated_at: from_wire(past.updated_at).unwrap_or(created_at),
+            status: OrderStatus::Unspecified,
+            usage: Usage::default(),
+        };
+        self.state.threads.insert(id, thread);
+        for (agent, session) in &past.sessions {
+            if let Ok(agent) = agent.parse() {
+                let session = session.clone();
+                self.changes.writes.push(Write::Session { thread: id, agent, session });
+            }
+        }
+    }
+
+    /// Stores mail that was read long ago. It gets a number but no event, so that nobody who
+    /// follows the log takes it for news.
+    fn shelve(&mut self, thread: ThreadId, file: &v1::IncomingMail) {
+        let message = v1::Message {
+            id: file.name.clone(),
+            thread_id: thread.to_string(),
+            from: file.from.clone(),
+            to: file.to.clone(),
+            title: normalize(&file.title),
+            body: normalize(&file.body),
+            created_at: file.modified_at,
+            seq: next(&mut self.state.realm.last.event),
+            ..Default::default()
+        };
+        let id = next(&mut self.state.realm.last.letter);
+        self.changes.writes.push(Write::Mail { id, message, urgent: false, pending: false });
+    }
+}
