@@ -5,6 +5,7 @@
 mod channels;
 mod config;
 mod environment;
+mod file;
 mod limits;
 mod per_agent;
 mod profiles;

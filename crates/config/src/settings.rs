@@ -1,5 +1,5 @@
 use std::{
-    env, fs, io,
+    env, io,
     path::{Path, PathBuf},
 };
 
@@ -7,13 +7,10 @@ use serde_json::{Value, json};
 use shogun_mail::Army;
 
 use crate::{
-    Config, Permission, Workspace, environment,
+    Config, Permission, Workspace, environment, file,
     per_agent::role_of,
     validate::{self, BadValue},
 };
-
-const FILE_LOCATIONS: [&str; 2] =
-    ["config/shogun.config.json", ".shogun/config/shogun.config.json"];
 
 /// What the command line says.
 #[derive(Clone, Debug, Default)]
@@ -59,11 +56,11 @@ impl Settings {
     ) -> Result<Self, ConfigError> {
         let root =
             folder(root).map_err(|cause| ConfigError::Workspace { root: root.into(), cause })?;
-        let file = FILE_LOCATIONS.iter().map(|at| root.join(at)).find(|file| file.exists());
+        let file = file::find(&root);
 
         let mut layers: Vec<_> =
             environment::layers(variables).map(|(name, json)| (name.to_owned(), json)).collect();
-        let mut warnings = Vec::new();
+        let mut warnings = file::near_misses(&root, file.as_deref());
         if let Some(file) = &file {
             let (origin, json) = (file.display().to_string(), read_json(file)?);
             let found = validate::warnings(&json, &validate::parse(&json).map_err(at(&origin))?);
@@ -134,11 +131,8 @@ fn folder(path: &Path) -> io::Result<PathBuf> {
 }
 
 fn read_json(file: &Path) -> Result<Value, ConfigError> {
-    let read = || -> Result<Value, Box<dyn std::error::Error>> {
-        let text = shogun_text::decode(&fs::read(file)?)?;
-        Ok(if text.trim().is_empty() { json!({}) } else { serde_json::from_str(&text)? })
-    };
-    read().map_err(|cause| ConfigError::Unreadable { file: file.into(), cause: cause.to_string() })
+    file::read(file)
+        .map_err(|cause| ConfigError::Unreadable { file: file.into(), cause: cause.to_string() })
 }
 
 /// Checks each layer alone, so that an error names where it came from. Later layers win.
@@ -173,13 +167,15 @@ fn at(origin: &str) -> impl Fn(BadValue) -> ConfigError {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn load(file: &str, flags: Flags, variables: &[(&str, &str)]) -> Result<Settings, String> {
         let root = tempfile::tempdir().unwrap();
         let root = root.path().canonicalize().unwrap();
         fs::create_dir(root.join("config")).unwrap();
-        fs::write(root.join(FILE_LOCATIONS[0]), file).unwrap();
+        fs::write(root.join("config/shogun.config.json"), file).unwrap();
         let lookup = |name: &str| variables.iter().find(|v| v.0 == name).map(|v| v.1.to_owned());
         Settings::load_with(&root, flags, lookup)
             .map_err(|error| error.to_string().replace(&format!("{}/", root.display()), ""))
@@ -242,8 +238,8 @@ mod tests {
              expected a whole number from 0 to 65535"
         );
         assert_eq!(
-            error("\u{feff}{\r\n\"provider\": \"drill\",\r\n}", &[]),
-            "cannot read config/shogun.config.json: trailing comma at line 3 column 1"
+            error("\u{feff}{\r\n\"provider\": \"drill\",,\r\n}", &[]),
+            "cannot read config/shogun.config.json: Unexpected token in object on line 2 column 21"
         );
     }
 }

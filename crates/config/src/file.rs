@@ -1,0 +1,160 @@
+//! Finds the configuration file, and reads it as people save it.
+
+use std::{
+    fs::{self, File},
+    io::Read as _,
+    path::{Path, PathBuf},
+};
+
+use jsonc_parser::{CollectOptions, ParseOptions, ast, parse_to_ast};
+use serde_json::{Value, json};
+
+const NAME: &str = "shogun.config.json";
+/// In order of preference.
+const FOLDERS: [&str; 2] = ["config", ".shogun/config"];
+const MAX_BYTES: u64 = 1 << 20;
+const MAX_DEPTH: usize = 32;
+
+pub(crate) fn find(root: &Path) -> Option<PathBuf> {
+    FOLDERS.iter().map(|folder| root.join(folder).join(NAME)).find(|file| file.exists())
+}
+
+/// Warns of each file that seems meant as the configuration but is not read.
+pub(crate) fn near_misses(root: &Path, used: Option<&Path>) -> Vec<String> {
+    let is_meant = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        // Notepad adds `.txt`, and a hidden ending gets typed twice.
+        matches!(name.strip_prefix(NAME), Some("" | "c" | "5" | ".txt" | ".json"))
+    };
+    // Where letter case does not matter, the file in use may be listed under another spelling.
+    let used_as = used.and_then(|used| used.canonicalize().ok());
+    let folders = FOLDERS.into_iter().chain(["", ".shogun"]).map(|folder| root.join(folder));
+    let entries = folders.filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
+    let missed = entries.map(|entry| entry.path()).filter(is_meant);
+    let missed = missed.filter(|path| path.canonicalize().ok() != used_as);
+    let right = used.map_or_else(|| root.join(FOLDERS[0]).join(NAME), Path::to_owned);
+    missed.map(|path| format!("{} is not read; use {}", path.display(), right.display())).collect()
+}
+
+pub(crate) fn read(file: &Path) -> Result<Value, Box<dyn std::error::Error>> {
+    let mut bytes = Vec::new();
+    File::open(file)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err("it is over the limit of 1 MiB".into());
+    }
+    Ok(parse(&shogun_text::decode(&bytes)?)?)
+}
+
+/// Takes what can mean only one thing: comments, trailing commas, single quotes and bare keys.
+fn parse(text: &str) -> Result<Value, String> {
+    let options = ParseOptions {
+        allow_missing_commas: false,
+        allow_non_finite_numbers: false,
+        // These would drop the backslashes of a Windows path without a word.
+        allow_extended_string_escapes: false,
+        ..ParseOptions::default()
+    };
+    let parsed = parse_to_ast(text, &CollectOptions::default(), &options).map_err(|error| {
+        let line = text.lines().nth(error.line_display().saturating_sub(1)).unwrap_or_default();
+        let has_curly_quotes = line.contains(['“', '”', '‘', '’']);
+        format!("{error}{}", if has_curly_quotes { "; use straight quotes" } else { "" })
+    })?;
+    let Some(value) = parsed.value else { return Ok(json!({})) };
+    check(&value, text, 0)?;
+    Ok(value.into())
+}
+
+/// JSON lets the last of two equal keys win, which would drop a whole section in silence.
+fn check(value: &ast::Value<'_>, text: &str, depth: usize) -> Result<(), String> {
+    if depth > MAX_DEPTH {
+        return Err(format!("it is nested more than {MAX_DEPTH} deep"));
+    }
+    match value {
+        ast::Value::Array(list) => {
+            list.elements.iter().try_for_each(|one| check(one, text, depth + 1))
+        }
+        ast::Value::Object(object) => {
+            let mut seen = std::collections::HashSet::new();
+            object.properties.iter().try_for_each(|property| {
+                let key = property.name.as_str();
+                // `"//"` is a common way to write a comment.
+                if !seen.insert(key) && !key.starts_with("//") {
+                    let line = text[..property.range.start].matches('\n').count() + 1;
+                    return Err(format!("{key:?} is given a second time on line {line}"));
+                }
+                check(&property.value, text, depth + 1)
+            })
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use shogun_fuzz::Corpus;
+
+    use super::*;
+    use crate::validate;
+
+    #[test]
+    fn what_can_mean_only_one_thing_is_taken() {
+        for text in [
+            r#"{"codex": {"additionalDirectories": ["a//b",],},}"#,
+            "// Mine.\n{ /* one */ codex: { 'additionalDirectories': ['a//b'] } } // Done.",
+        ] {
+            assert_eq!(parse(text), Ok(json!({ "codex": { "additionalDirectories": ["a//b"] } })));
+        }
+        assert_eq!(parse(" // Nothing yet.\n"), Ok(json!({})));
+    }
+
+    #[test]
+    fn the_rest_is_refused_with_its_cause() {
+        let deep = format!("{}{}", "[".repeat(34), "]".repeat(34));
+        for (text, cause) in [
+            ("{\"a\": 1\n\"b\": 2}", "comma on line 1"),
+            ("{\n“provider”: “codex”}", "use straight quotes"),
+            (r#"{"baseDir": "C:\work"}"#, "escape on line 1"),
+            ("{\"limits\": {},\n\"limits\": {}}", "\"limits\" is given a second time on line 2"),
+            (&deep, "nested more than 32 deep"),
+        ] {
+            let error = parse(text).unwrap_err();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_file_over_the_limit_is_refused() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, " ".repeat((1 << 20) + 1)).unwrap();
+        assert_eq!(read(file.path()).unwrap_err().to_string(), "it is over the limit of 1 MiB");
+    }
+
+    #[test]
+    fn a_file_with_nearly_the_right_name_or_place_is_pointed_out() {
+        let root = tempfile::tempdir().unwrap();
+        fs::create_dir(root.path().join("config")).unwrap();
+        for name in [NAME, "config/Shogun.Config.JSON.txt", "config/shogun.config.json.bak"] {
+            fs::write(root.path().join(name), "{}").unwrap();
+        }
+        let warnings = near_misses(root.path(), None).join("\n");
+        assert_eq!(
+            warnings.replace(&format!("{}/", root.path().display()), ""),
+            "config/Shogun.Config.JSON.txt is not read; use config/shogun.config.json\n\
+             shogun.config.json is not read; use config/shogun.config.json"
+        );
+    }
+
+    #[test]
+    fn fuzz_configuration() {
+        let sample = r#"{"ashigaruCount":3,"provider":"codex","providers":{"karou":"claude"},
+            "codex":{"config":{"a":[1]},"reasoningEffort":{"default":"low"}},
+            "limits":{"costPerDay":1.5,"secondsPerDay":9,"retryDelaysMs":[1]},"server":{"port":1}}"#;
+        Corpus::new(&[sample], &["{", "}", "[", ",", "//", "/*", "\\u", "0x"]).fuzz_text(|text| {
+            let Ok(json) = parse(text) else { return };
+            if let Ok(config) = validate::parse(&json) {
+                validate::warnings(&json, &config);
+                assert!(validate::parse(&json!(config)).is_ok());
+            }
+        });
+    }
+}
