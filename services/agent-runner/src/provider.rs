@@ -12,6 +12,8 @@ mod confine;
 mod drill;
 mod event;
 mod failure;
+#[cfg(test)]
+mod fuzz;
 mod openai;
 mod program;
 

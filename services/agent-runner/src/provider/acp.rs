@@ -5,6 +5,8 @@
 mod agent;
 mod connection;
 mod failure;
+#[cfg(test)]
+mod fuzz;
 mod permission;
 mod update;
 mod warm;

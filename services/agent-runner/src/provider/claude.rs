@@ -1,6 +1,8 @@
 //! Claude Code: a process per call, with stream-json in both directions.
 
 mod failure;
+#[cfg(test)]
+mod fuzz;
 mod permission;
 mod stream;
 mod tool;

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod failure;
+#[cfg(test)]
+mod fuzz;
 mod stream;
 mod strict;
 

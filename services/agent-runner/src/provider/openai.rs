@@ -6,6 +6,8 @@ mod client;
 mod completion;
 mod conversation;
 mod files;
+#[cfg(test)]
+mod fuzz;
 mod store;
 mod tools;
 

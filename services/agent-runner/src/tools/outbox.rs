@@ -68,3 +68,18 @@ impl Outbox {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_turn_may_send_only_so_many_messages_and_bytes() {
+        for (body, most) in [(String::new(), 10_000), ("x".repeat((1 << 20) - 2), 16)] {
+            let mut outbox = Outbox::default();
+            let mut sends =
+                (0..).map(|number| outbox.send(Account::King, &number.to_string(), &body));
+            assert_eq!(sends.position(|sent| sent.is_err()), Some(most));
+        }
+    }
+}

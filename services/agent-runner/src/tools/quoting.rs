@@ -3,6 +3,10 @@
 use serde_json::{Map, Value};
 
 const KEYS: [&str; 5] = ["to", "title", "body", "bodyFile", "timeoutMs"];
+/// These two bound how often the text is searched for a closing quote. A model that is caught in a
+/// loop would otherwise cost time by the square of its output.
+const MAX_ARGUMENTS: usize = 32;
+const MAX_TOOL_LINES_IN_A_VALUE: usize = 32;
 
 /// `text` as a value that reads back exactly, on one line.
 pub(crate) fn quote(text: &str) -> String {
@@ -13,6 +17,7 @@ pub(crate) fn quote(text: &str) -> String {
 /// Returns them with the text that follows.
 pub(super) fn arguments(mut text: &str) -> Result<(Map<String, Value>, &str), String> {
     let mut arguments = Map::new();
+    let mut count = 0;
     loop {
         text = text.trim_start_matches(|c| is_blank(c) || c == ',');
         if text.is_empty() || text.starts_with('\n') {
@@ -22,6 +27,10 @@ pub(super) fn arguments(mut text: &str) -> Result<(Map<String, Value>, &str), St
             text = text.trim_start_matches(|c: char| !c.is_whitespace());
             continue;
         };
+        count += 1;
+        if count > MAX_ARGUMENTS {
+            return Err(format!("the line has over {MAX_ARGUMENTS} arguments"));
+        }
         let (value, rest) = match after_key.chars().next().and_then(quote_marks) {
             Some(marks) => quoted(after_key, marks)
                 .ok_or_else(|| format!("the quote that opens {key} is never closed"))?,
@@ -45,13 +54,17 @@ fn key(text: &str) -> Option<(&str, &str)> {
 /// One word, but for a list that goes on after a comma and for text, which runs to the next key.
 fn bare<'a>(name: &str, text: &'a str) -> (String, &'a str) {
     let mut end = 0;
+    let mut is_after_comma = false;
     for word in text.split_inclusive(char::is_whitespace) {
-        let goes_on = matches!(name, "title" | "body") || text[..end].trim_end().ends_with(',');
+        let goes_on = matches!(name, "title" | "body") || is_after_comma;
         let is_key = key(word).is_some_and(|(key, _)| KEYS.contains(&key));
         if end > 0 && (!goes_on || is_key) {
             break;
         }
         end += word.trim_end_matches('\n').len();
+        if !word.trim().is_empty() {
+            is_after_comma = word.trim_end().ends_with(',');
+        }
         if word.ends_with('\n') {
             break;
         }
@@ -81,7 +94,7 @@ fn quoted<'a>(text: &'a str, (marks, other): (&[char], char)) -> Option<(String,
 fn closing_quote(text: &str, marks: &[char]) -> Option<usize> {
     let (mut first, mut first_at_an_end) = (None, None);
     let mut is_paired = true;
-    let mut is_past_tool_line = false;
+    let mut tool_lines = 0;
     let mut characters = text.char_indices();
     while let Some((at, character)) = characters.next() {
         let after = &text[at + character.len_utf8()..];
@@ -89,8 +102,13 @@ fn closing_quote(text: &str, marks: &[char]) -> Option<usize> {
             characters.next();
         } else if character == '\n' {
             let next_line = after.trim_start_matches(is_blank);
-            is_past_tool_line |= next_line.starts_with("TOOL:") || next_line.starts_with("TOOL ");
+            tool_lines +=
+                usize::from(next_line.starts_with("TOOL:") || next_line.starts_with("TOOL "));
+            if tool_lines > MAX_TOOL_LINES_IN_A_VALUE {
+                break;
+            }
         } else if marks.contains(&character) {
+            let is_past_tool_line = tool_lines > 0;
             let after = after.trim_start_matches(is_blank);
             let is_at_an_end = after.is_empty() || after.starts_with('\n') || key(after).is_some();
             // Past another tool line, a doubtful quote is that line's and not ours.

@@ -141,3 +141,40 @@ proptest! {
         prop_assert_eq!((message.lines.len(), message.prose.as_str()), (0, prose.trim()));
     }
 }
+
+#[test]
+fn a_search_for_a_closing_quote_goes_only_so_far() {
+    let first = |text: String| calls(&text).remove(0);
+    let quoting = |lines| format!("TOOL:nop a=\"{}\"", "\nTOOL:nop".repeat(lines));
+    assert_eq!(first(quoting(32)), Ok(Call::Nop));
+    assert!(first(quoting(33)).unwrap_err().contains("never closed"));
+
+    let arguments = |count| format!("TOOL:nop{}", " a=1".repeat(count));
+    assert_eq!(first(arguments(32)), Ok(Call::Nop));
+    assert!(first(arguments(33)).unwrap_err().contains("over 32 arguments"));
+}
+
+#[test]
+fn fuzz_tool_lines() {
+    const WORDS: [&str; 16] = [
+        "TOOL:", "TOOL ", "nop", " to=", " body=", " a=", ",", "```", "~~~", "“", "”", "„", "‘",
+        "’", "{", "\\n",
+    ];
+    let samples = [
+        "TOOL:sendMessage to=karou,ashigaru1 title=\"a b\" body=\"say \\\"go\\\"\nnow\"\nDone.",
+        "TOOL:nop a=„b\" c='d'e f=“g”",
+        "TOOL sendMessage {\"to\":[\"king\"],\"body\":\"done\"}\nTOOL:waitForMessage timeoutMs=5",
+        "Like this:\n```text\nTOOL:interruptAgent to=karou body=stop it\n```",
+    ];
+    shogun_fuzz::Corpus::new(&samples, &WORDS).fuzz_text(|text| {
+        let message = parse(text);
+        assert!(message.lines.len() <= text.matches("TOOL").count());
+        assert!(message.prose.len() <= text.len());
+        let is_heard = !message.lines.is_empty() || message.has_quotation;
+        assert!(is_heard || !text.starts_with("TOOL:"));
+
+        let body = format!("b{text}");
+        let line = format!("TOOL:sendMessage to=a body={}", quote(&body));
+        assert_eq!(calls(&line), [send(&["a"], None, &body)]);
+    });
+}

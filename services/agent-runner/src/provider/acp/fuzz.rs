@@ -1,0 +1,36 @@
+use chrono::Utc;
+use serde_json::Value;
+
+use super::{
+    failure::classify,
+    update::{Updates, accounting},
+};
+use crate::provider::{Event, fuzz::transcripts};
+
+#[test]
+fn fuzz_acp_stream() {
+    transcripts("gemini").fuzz_text(|text| {
+        let mut updates = Updates::new("257e8c7d-16c0-4492-9707-d9f44025d1c1".into());
+        let mut events = Vec::new();
+        for line in text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+            let message = &line["msg"];
+            events.extend(updates.read(message["params"].clone()));
+            events.extend(accounting(&message["result"]));
+            if let Ok(error) = serde_json::from_value(message["error"].clone()) {
+                classify(&error, Utc::now());
+            }
+        }
+        events.extend(updates.close_passage());
+
+        // Tool lines are read from finished items, so no passage may be left open.
+        let mut open = None;
+        for event in &events {
+            match event {
+                Event::Delta { id, .. } => assert!(open.replace(id).is_none_or(|was| was == id)),
+                Event::Item(item) if open == Some(&item.id) => open = None,
+                _ => {}
+            }
+        }
+        assert_eq!(open, None);
+    });
+}
