@@ -35,15 +35,18 @@ install_tools() {
   install_packages "$SHOGUN_TEST_TOOLS/node"
 }
 
+target_dir() {
+  cargo metadata --format-version 1 --no-deps |
+    node -p 'JSON.parse(fs.readFileSync(0, "utf8")).target_directory'
+}
+
 # Builds the debug binary and exports its path as SHOGUN_BIN.
 build_shogun() {
   step "Building shogun"
   # With --all-targets the features are those of the tests, so nothing is compiled twice.
   cargo build --workspace --all-targets --locked
-  local target
-  target=$(cargo metadata --format-version 1 --no-deps |
-    node -p 'JSON.parse(fs.readFileSync(0, "utf8")).target_directory')
-  export SHOGUN_BIN="$target/debug/shogun"
+  SHOGUN_BIN="$(target_dir)/debug/shogun"
+  export SHOGUN_BIN
 }
 
 need cargo "Install Rust from https://rustup.rs."

@@ -15,13 +15,21 @@ mod supervisor;
 mod terminal;
 mod words;
 
-use std::{process::ExitCode, time::Duration};
+use std::{
+    panic,
+    process::{self, ExitCode},
+    time::Duration,
+};
 
 use clap::Parser as _;
 
 use crate::{commands::Cli, exit::Exit};
 
 fn main() -> ExitCode {
+    // An install from a package lacks the workspace's release profile, and would unwind.
+    if cfg!(all(panic = "unwind", not(debug_assertions))) {
+        abort_on_panic();
+    }
     let exit = run(Cli::parse()).unwrap_or_else(|error| {
         terminal::note(&format!("error: {error:#}"));
         Exit::of(&error)
@@ -36,4 +44,13 @@ fn run(cli: Cli) -> anyhow::Result<Exit> {
     // Dropping it would wait for ever on a blocking task that is stuck.
     runtime.shutdown_timeout(Duration::from_secs(1));
     outcome
+}
+
+/// Unwinding would leave a service alive with one of its loops gone.
+fn abort_on_panic() {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        report(info);
+        process::abort();
+    }));
 }

@@ -1,7 +1,7 @@
 //! Extractors whose rejections are an [`ApiError`], where axum's own answer in plain text.
 
 use axum::{
-    body::Body,
+    body::{Body, HttpBody as _},
     extract::{self, FromRequest, FromRequestParts, Request},
 };
 use futures::StreamExt as _;
@@ -14,6 +14,8 @@ use crate::error::ApiError;
 
 /// Room for the largest message with every byte escaped as `\u00XX`, and for the other fields.
 const MAX_REQUEST_BYTES: usize = 7 * MAX_BODY_BYTES;
+/// A request that is larger still is not worth hearing out.
+const MAX_DISCARDED_BYTES: usize = 64 << 20;
 
 /// A JSON object. No body at all reads as `{}`, and `Content-Type` is not looked at, so a bare
 /// `curl -d` works. Forms on other sites are kept out by the check of `Origin`.
@@ -30,8 +32,11 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
 /// Reads even an oversized body to its end, keeping none of the excess. Hanging up on a client
 /// that is still sending would show it a reset connection instead of the reason.
 async fn read(body: Body) -> Result<Vec<u8>, ApiError> {
+    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     let (mut chunks, mut bytes, mut size) = (body.into_data_stream(), Vec::new(), 0_usize);
-    while let Some(chunk) = chunks.next().await {
+    while size.max(declared) <= MAX_DISCARDED_BYTES
+        && let Some(chunk) = chunks.next().await
+    {
         let chunk = chunk
             .map_err(|cause| ApiError::bad_request(format!("cannot read the body: {cause}")))?;
         size = size.saturating_add(chunk.len());
@@ -39,6 +44,7 @@ async fn read(body: Body) -> Result<Vec<u8>, ApiError> {
             bytes.extend_from_slice(&chunk);
         }
     }
+    let size = size.max(declared);
     if size > MAX_REQUEST_BYTES {
         let error = format!("the request is {size} bytes; a message holds at most 1 MiB");
         return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, error));

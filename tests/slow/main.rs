@@ -2,4 +2,9 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic is how a test's helper fails")]
 
+mod faults;
+mod install;
 mod llama;
+mod mutants;
+mod schema;
+mod volumes;

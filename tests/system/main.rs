@@ -16,6 +16,7 @@ mod queue;
 mod round;
 mod runner;
 mod scripts;
+mod sizes;
 mod stop;
 mod threads;
 mod untidy;

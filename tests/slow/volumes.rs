@@ -1,0 +1,147 @@
+//! Real volumes that are full or read-only. The script runs this in a mount namespace of its own.
+
+use std::fs::{self, File};
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use reqwest::{Method, StatusCode};
+use serde_json::{Value, json};
+use shogun_tests::{Army, Workspace, eventually};
+
+/// A small file system in memory, on a folder of the workspace.
+struct Volume(PathBuf);
+
+impl Volume {
+    fn on(workspace: &Workspace, folder: &str) -> Self {
+        let path = workspace.path(folder);
+        fs::create_dir_all(&path).unwrap();
+        run("mount", &["-t", "tmpfs", "-o", "size=16m", "tmpfs"], &path);
+        Self(path)
+    }
+
+    fn remount(&self, mode: &str) {
+        run("mount", &["-o", &format!("remount,{mode}")], &self.0);
+    }
+
+    fn fill(&self) -> PathBuf {
+        let path = self.0.join("ballast");
+        let mut ballast = File::create(&path).unwrap();
+        while ballast.write_all(&[0; 4096]).is_ok() {}
+        path
+    }
+}
+
+impl Drop for Volume {
+    fn drop(&mut self) {
+        run("umount", &["--lazy"], &self.0);
+    }
+}
+
+fn run(program: &str, args: &[&str], path: &Path) {
+    let status = Command::new(program).args(args).arg(path).status().unwrap();
+    assert!(status.success(), "{program} {args:?} failed; use `scripts/test-slow volumes`");
+}
+
+async fn shows_problem(army: &Army, words: &str) {
+    let has_it = |service: &Value| service["problem"].as_str().is_some_and(|p| p.contains(words));
+    eventually(words, async || {
+        let status = army.get("/api/status").await;
+        status["services"].as_array()?.iter().any(has_it).then_some(())
+    })
+    .await;
+}
+
+/// Waits until the king has been told each line once, and all is healthy again.
+async fn is_answered_once(army: &Army, thread: &str, lines: &[String]) {
+    let told = async || {
+        let mail = army.mail_to(thread, "king").await.into_iter();
+        mail.map(|message| message.body).collect::<String>()
+    };
+    let has_all = async || Some(told().await).filter(|told| lines.iter().all(|l| told.contains(l)));
+    let told = eventually("every answer", has_all).await;
+    assert!(lines.iter().all(|line| told.matches(line).count() == 1), "{told}");
+    let orders = army.messages(thread).await.into_iter().filter(|mail| mail.from == "king");
+    assert_eq!(orders.map(|order| order.body).collect::<Vec<_>>(), lines);
+    let is_ready = async || (army.get("/api/status").await["ready"] == true).then_some(());
+    eventually("every service to be healthy", is_ready).await;
+}
+
+#[tokio::test]
+async fn a_full_disk_refuses_orders_by_name_and_loses_none_that_it_took() {
+    let workspace = Workspace::drill();
+    let volume = Volume::on(&workspace, ".shogun");
+    let army = workspace.up().await;
+    let thread = army.post("/api/threads", json!({})).await["id"].as_str().unwrap().to_owned();
+    let path = format!("/api/threads/{thread}/king-message");
+    let (mut taken, mut ballast) = (Vec::new(), None);
+
+    let refusal = loop {
+        let line = format!("<order {}>", taken.len());
+        let request = army.request(Method::POST, &path).json(&json!({ "body": line }));
+        let answer = request.send().await.unwrap();
+        if !answer.status().is_success() {
+            break answer;
+        }
+        taken.push(line);
+        if taken.len() == 5 {
+            ballast = Some(volume.fill());
+        }
+    };
+    assert_eq!(refusal.status(), StatusCode::SERVICE_UNAVAILABLE);
+    let error = refusal.text().await.unwrap();
+    assert!(error.contains("nothing was changed") && error.contains("disk is full"), "{error}");
+    shows_problem(&army, "disk is full").await;
+
+    fs::remove_file(ballast.unwrap()).unwrap();
+    is_answered_once(&army, &thread, &taken).await;
+}
+
+#[tokio::test]
+async fn a_full_mailbox_holds_its_mail_until_there_is_room() {
+    let workspace = Workspace::drill();
+    let volume = Volume::on(&workspace, ".shogun/message_to");
+    let army = workspace.up().await;
+    let ballast = volume.fill();
+    let sent = army.order("<order>").await;
+    shows_problem(&army, "No space left on device").await;
+
+    fs::remove_file(ballast).unwrap();
+    is_answered_once(&army, &sent.thread_id, &["<order>".into()]).await;
+}
+
+#[tokio::test]
+async fn a_read_only_mailbox_or_history_is_named_and_then_caught_up() {
+    for folder in [".shogun/message_to", ".shogun/history"] {
+        let workspace = Workspace::drill();
+        let volume = Volume::on(&workspace, folder);
+        let army = workspace.up().await;
+        volume.remount("ro");
+        let sent = army.order("<order>").await;
+        shows_problem(&army, "Read-only file system").await;
+
+        volume.remount("rw");
+        is_answered_once(&army, &sent.thread_id, &["<order>".into()]).await;
+        assert_eq!(workspace.files_under(".shogun/history").len(), 6);
+    }
+}
+
+#[tokio::test]
+async fn a_start_on_a_read_only_or_full_volume_fails_at_once_and_harms_nothing() {
+    let workspace = Workspace::drill();
+    let volume = Volume::on(&workspace, ".shogun");
+    workspace.run(&["ask", "<order>"]).await.success();
+
+    volume.remount("ro");
+    let read_only = workspace.run(&["up", "--port", "0"]).await;
+    assert!(read_only.code == Some(1) && read_only.stderr.contains("Read-only"), "{read_only:?}");
+    volume.remount("rw");
+    let ballast = volume.fill();
+    let full = workspace.run(&["up", "--port", "0"]).await;
+    let names_it = ["No space", "disk is full"].iter().any(|words| full.stderr.contains(words));
+    assert!(full.code == Some(1) && names_it, "{full:?}");
+
+    fs::remove_file(ballast).unwrap();
+    let listed = workspace.run(&["threads", "--json"]).await.success().json();
+    assert_eq!(listed["threads"][0]["title"], "<order>");
+}
