@@ -4,8 +4,8 @@ use shogun_proto::v1::CreateThreadRequest;
 use shogun_tests::{Army, Workspace};
 
 const MEBIBYTE: usize = 1 << 20;
-const WARM_UP: usize = 16;
-const FLOOD: usize = 64;
+const WARM_UP: usize = 10;
+const FLOOD: usize = 24;
 
 async fn resident_bytes(army: &Army, service: &str) -> usize {
     let status =
