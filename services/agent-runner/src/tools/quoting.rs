@@ -93,7 +93,7 @@ fn quoted<'a>(text: &'a str, (marks, other): (&[char], char)) -> Option<(String,
 /// before a key, with the inner ones in pairs; failing that, the likeliest.
 fn closing_quote(text: &str, marks: &[char]) -> Option<usize> {
     let (mut first, mut first_at_an_end) = (None, None);
-    let mut is_paired = true;
+    let (mut is_paired, mut last) = (true, 0);
     let mut tool_lines = 0;
     let mut characters = text.char_indices();
     while let Some((at, character)) = characters.next() {
@@ -115,20 +115,19 @@ fn closing_quote(text: &str, marks: &[char]) -> Option<usize> {
             if is_at_an_end && is_paired && (first.is_none() || !is_past_tool_line) {
                 return Some(at);
             }
-            if is_past_tool_line || (!is_paired && ends_with_key(&text[..at])) {
+            if is_past_tool_line || (!is_paired && holds_key(&text[last..at])) {
                 break;
             }
             first.get_or_insert(at);
             first_at_an_end = first_at_an_end.or(is_at_an_end.then_some(at));
-            is_paired = !is_paired;
+            (is_paired, last) = (!is_paired, at);
         }
     }
     first_at_an_end.or(first)
 }
 
-fn ends_with_key(text: &str) -> bool {
-    let before_key = |key| text.strip_suffix('=')?.strip_suffix(key);
-    KEYS.into_iter().filter_map(before_key).any(|before| before.ends_with([' ', ',']))
+fn holds_key(text: &str) -> bool {
+    text.split([' ', ',']).filter_map(key).any(|(key, _)| KEYS.contains(&key))
 }
 
 /// One pass, so `C:\\new` is a path. Any other backslash stays.

@@ -47,6 +47,7 @@ impl Step<'_> {
             updated_at: from_wire(past.updated_at).unwrap_or(created_at),
             status: OrderStatus::Unspecified,
             usage: Usage::default(),
+            origin: None,
         };
         self.state.threads.insert(id, thread);
         for (agent, session) in &past.sessions {
