@@ -1,8 +1,8 @@
 import { ArrowDown } from "lucide-react";
-import { useRef, useState, type ComponentType, type ReactNode } from "react";
-import { Virtuoso, type VirtuosoHandle } from "react-virtuoso";
+import { useEffect, useLayoutEffect, useState, type ComponentType, type ReactNode } from "react";
 import type { Message } from "@/api/types";
 import { Button } from "@/ui/Button";
+import { LongList, useLongList } from "@/ui/LongList";
 import { Pending, Placeholder } from "@/ui/Placeholder";
 import css from "./mail.module.css";
 import { useMail, type MailFilter } from "./useMail";
@@ -24,49 +24,53 @@ function Loader(props: Props) {
   if (!messages) return <Pending query={query} />;
   if (messages.length === 0) return <Placeholder>{props.empty}</Placeholder>;
   const loadOlder = () => {
-    if (query.hasNextPage) void query.fetchNextPage({ cancelRefetch: false });
+    if (query.hasNextPage && !query.isFetching && !query.isError) void query.fetchNextPage();
   };
   return <Scroller {...props} messages={messages} loadOlder={loadOlder} />;
 }
 
-/** Rows are numbered from the first one shown, and older rows count down towards zero. */
-const FIRST_SHOWN_INDEX = 1_000_000_000;
-const END = { index: "LAST", align: "end" } as const;
+const ROW_HEIGHT = 110;
+/** Older mail is fetched when the reader is this many rows from the start of what is loaded. */
+const LOAD_AHEAD_ROWS = 25;
+const seqOf = (message: Message) => message.seq;
 
 function Scroller(props: Props & { messages: Message[]; loadOlder: () => void }) {
-  const { messages, reach, row: Row } = props;
+  const { messages, reach, loadOlder, row: Row } = props;
   const words = useMailWords();
-  const list = useRef<VirtuosoHandle>(null);
-  const indexOf = (seq?: number) => messages.findIndex((message) => message.seq === seq);
-  const [firstShown] = useState(messages[0]?.seq);
-  const [start] = useState(() =>
-    indexOf(reach) < 0 ? END : ({ index: indexOf(reach), align: "center" } as const),
-  );
-  const [atEnd, setAtEnd] = useState(true);
+  const [start] = useState(() => messages.findIndex(({ seq }) => seq === reach));
+  const list = useLongList({
+    items: messages,
+    keyOf: seqOf,
+    rowHeight: ROW_HEIGHT,
+    initialOffset: (start < 0 ? messages.length : start) * ROW_HEIGHT,
+    anchorTo: "end",
+    followOnAppend: true,
+    scrollEndThreshold: 48,
+  });
+  const { view } = list;
+
+  useLayoutEffect(() => {
+    if (start < 0) view.scrollToEnd();
+    else view.scrollToIndex(start, { align: "center" });
+  }, [view, start]);
+
+  const nearStart = (view.range?.startIndex ?? Infinity) < LOAD_AHEAD_ROWS;
+  useEffect(() => {
+    if (nearStart) loadOlder();
+  }, [nearStart, loadOlder]);
+
+  const atEnd = (view.range?.endIndex ?? Infinity) >= messages.length - 1;
   return (
     <div className={css.list}>
-      <Virtuoso
-        ref={list}
-        role="region"
-        aria-label={props.label}
-        data={messages}
-        firstItemIndex={FIRST_SHOWN_INDEX - indexOf(firstShown)}
-        initialTopMostItemIndex={start}
-        startReached={props.loadOlder}
-        followOutput
-        atBottomThreshold={48}
-        atBottomStateChange={setAtEnd}
-        increaseViewportBy={300}
-        skipAnimationFrameInResizeObserver
-        computeItemKey={(_, message) => message.seq}
-        itemContent={(_, message) => (
+      <LongList list={list} role="region" aria-label={props.label} tabIndex={0}>
+        {(message) => (
           <div className={css.row} data-seq={message.seq} aria-current={message.seq === reach}>
             <Row message={message} />
           </div>
         )}
-      />
+      </LongList>
       {!atEnd && (
-        <Button className={css.latest} onClick={() => list.current?.scrollToIndex(END)}>
+        <Button className={css.latest} onClick={() => view.scrollToEnd()}>
           <ArrowDown />
           {words.latest}
         </Button>

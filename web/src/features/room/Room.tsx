@@ -1,6 +1,6 @@
 import { Tabs } from "@base-ui/react/tabs";
 import { ChartGantt, LayoutGrid, Mails, ScrollText, type LucideIcon } from "lucide-react";
-import { lazy, Suspense, type ReactNode } from "react";
+import { lazy, Suspense, useDeferredValue, type ReactNode } from "react";
 import { Chain } from "@/features/chain/Chain";
 import { MailPane } from "@/features/mail/MailPane";
 import { Tiles } from "@/features/tiles/Tiles";
@@ -28,6 +28,8 @@ export function Room({ threadId, children }: { threadId?: string; children: Reac
   const words = useWords();
   const view = useView();
   const narrow = useMedia("(width < 860px)");
+  // The conversation is drawn, and asks for its mail, before the tiles take their time.
+  const mustered = useDeferredValue(true, false);
   const tabs: readonly Tab[] = narrow ? ["orders", ...PANES] : PANES;
   const throne = <div className={css.throne}>{children}</div>;
   const panels: Record<Tab, ReactNode> = {
@@ -35,7 +37,7 @@ export function Room({ threadId, children }: { threadId?: string; children: Reac
     tiles: (
       <div className={css.scroll}>
         {narrow && <Chain />}
-        <Tiles threadId={threadId} />
+        {mustered && <Tiles threadId={threadId} />}
       </div>
     ),
     mail: <MailPane threadId={threadId} reach={view.message} />,

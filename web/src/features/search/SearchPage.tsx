@@ -1,6 +1,5 @@
 import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
-import { Virtuoso } from "react-virtuoso";
 import { Link, useSearchParams } from "wouter";
 import { answer, api } from "@/api/client";
 import type { Message } from "@/api/types";
@@ -8,6 +7,7 @@ import { Envelope } from "@/features/mail/Envelope";
 import { threadPath } from "@/features/room/address";
 import { useThread } from "@/features/threads/useThread";
 import { defineWords } from "@/i18n/words";
+import { LongList, useLongList } from "@/ui/LongList";
 import { Pending, Placeholder } from "@/ui/Placeholder";
 import { excerpt } from "./excerpt";
 import css from "./search.module.css";
@@ -26,6 +26,7 @@ const useWords = defineWords({
 });
 
 const TYPING_PAUSE_MS = 200;
+const seqOf = (message: Message) => message.seq;
 
 export default function SearchPage() {
   const words = useWords();
@@ -67,22 +68,19 @@ function Results({ q }: { q: string }) {
     getNextPageParam: ({ messages, more }) => (more ? messages.at(-1)?.seq : undefined),
     select: ({ pages }) => pages.flatMap((page) => page.messages),
   });
+  const list = useLongList({ items: results.data ?? [], keyOf: seqOf, rowHeight: 90 });
+  const { hasNextPage, isFetching, isError, fetchNextPage } = results;
+  const atEnd = list.view.range?.endIndex === list.items.length - 1;
+  useEffect(() => {
+    if (atEnd && hasNextPage && !isFetching && !isError) void fetchNextPage();
+  }, [atEnd, hasNextPage, isFetching, isError, fetchNextPage]);
   if (!results.data) return <Pending query={results} />;
   return (
     <>
       <p className={`note ${css.count}`} role="status">
         {words.found(results.data.length, results.hasNextPage)}
       </p>
-      <Virtuoso
-        data={results.data}
-        tabIndex={-1}
-        increaseViewportBy={300}
-        endReached={() => {
-          if (results.hasNextPage) void results.fetchNextPage({ cancelRefetch: false });
-        }}
-        computeItemKey={(_, message) => message.seq}
-        itemContent={(_, message) => <Result message={message} query={q} />}
-      />
+      <LongList list={list}>{(message) => <Result message={message} query={q} />}</LongList>
     </>
   );
 }

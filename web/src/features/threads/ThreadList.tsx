@@ -1,27 +1,27 @@
 import { useQuery } from "@tanstack/react-query";
-import { Virtuoso } from "react-virtuoso";
 import { Link, useLocation } from "wouter";
 import { threadsQuery } from "@/api/queries";
+import type { Thread } from "@/api/types";
 import { threadPath } from "@/features/room/address";
 import { Moment } from "@/ui/clock";
+import { LongList, useLongList } from "@/ui/LongList";
 import { Pending } from "@/ui/Placeholder";
 import { StatusBadge } from "./StatusBadge";
 import css from "./threads.module.css";
 import { useThreadWords } from "./words";
 
+const idOf = (thread: Thread) => thread.id;
+
 export function ThreadList({ onNavigate }: { onNavigate?: () => void }) {
   const words = useThreadWords();
   const [current] = useLocation();
   const threads = useQuery(threadsQuery);
+  const list = useLongList({ items: threads.data ?? [], keyOf: idOf, rowHeight: 53 });
   if (!threads.data) return <Pending query={threads} />;
   if (threads.data.length === 0) return <p className={`note ${css.none}`}>{words.none}</p>;
   return (
-    <Virtuoso
-      data={threads.data}
-      tabIndex={-1}
-      increaseViewportBy={200}
-      computeItemKey={(_, thread) => thread.id}
-      itemContent={(_, { id, title, status, updatedAt }) => (
+    <LongList list={list}>
+      {({ id, title, status, updatedAt }) => (
         <Link
           href={threadPath(id)}
           className={css.thread}
@@ -36,6 +36,6 @@ export function ThreadList({ onNavigate }: { onNavigate?: () => void }) {
           </span>
         </Link>
       )}
-    />
+    </LongList>
   );
 }
