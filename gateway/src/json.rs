@@ -5,6 +5,7 @@
 mod agent;
 mod frame;
 mod system;
+mod task;
 mod thread;
 mod time;
 mod turn;
@@ -13,6 +14,7 @@ mod usage;
 pub use agent::{Activity, Agent, AgentState, AgentStatus, Assignment, Runner};
 pub use frame::{Frame, StopStatus};
 pub use system::{Service, SystemStatus};
+pub use task::{Criterion, Iteration, Knowledge, Task, TaskPhase, TaskState, TaskStatus, Verdict};
 pub use thread::{Message, Order, OrderStatus, Thread};
 pub use time::Time;
 pub use turn::{Failure, FailureKind, OutputItem, OutputKind, Turn, TurnOutcome};

@@ -4,6 +4,7 @@ mod agents;
 mod export;
 mod messages;
 mod system;
+mod tasks;
 mod threads;
 mod turns;
 
@@ -24,6 +25,7 @@ pub(crate) fn routes() -> Routes {
         .merge(export::routes())
         .merge(agents::routes())
         .merge(turns::routes())
+        .merge(tasks::routes())
         .merge(system::routes())
         .merge(crate::telemetry::routes())
 }

@@ -9,6 +9,7 @@ use shogun_proto::v1::{
     channel_service_client::ChannelServiceClient, event_service_client::EventServiceClient,
     import_service_client::ImportServiceClient, mailbox_service_client::MailboxServiceClient,
     runner_service_client::RunnerServiceClient, system_service_client::SystemServiceClient,
+    task_service_client::TaskServiceClient, task_tunnel_service_client::TaskTunnelServiceClient,
     thread_service_client::ThreadServiceClient,
 };
 use tokio::net::TcpStream;
@@ -82,6 +83,8 @@ impl Connection {
         mailbox: MailboxServiceClient,
         runners: RunnerServiceClient,
         system: SystemServiceClient,
+        task_tunnel: TaskTunnelServiceClient,
+        tasks: TaskServiceClient,
         threads: ThreadServiceClient,
     }
 }

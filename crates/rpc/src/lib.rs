@@ -6,6 +6,7 @@ mod context;
 mod listener;
 mod retry;
 mod token;
+pub mod tunnel;
 
 pub use claim::Claim;
 pub use connection::{Connection, Transport};

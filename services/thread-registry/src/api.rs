@@ -8,6 +8,7 @@ mod import;
 mod mailbox;
 mod runner;
 mod system;
+mod tasks;
 mod threads;
 
 use std::{
@@ -22,6 +23,7 @@ use shogun_proto::v1::{
     channel_service_server as channel, event_service_server as event,
     import_service_server as import_server, mailbox_service_server as mailbox_server,
     runner_service_server as runner_server, system_service_server as system_server,
+    task_service_server as task, task_tunnel_service_server as task_tunnel,
     thread_service_server as thread,
 };
 use shogun_rpc::MAX_MESSAGE_BYTES;
@@ -35,7 +37,7 @@ use crate::{
     store::{History, StoreError},
 };
 
-pub(crate) const SERVICES: [&str; 9] = [
+pub(crate) const SERVICES: [&str; 11] = [
     admin_server::SERVICE_NAME,
     agent::SERVICE_NAME,
     channel::SERVICE_NAME,
@@ -44,6 +46,8 @@ pub(crate) const SERVICES: [&str; 9] = [
     mailbox_server::SERVICE_NAME,
     runner_server::SERVICE_NAME,
     system_server::SERVICE_NAME,
+    task::SERVICE_NAME,
+    task_tunnel::SERVICE_NAME,
     thread::SERVICE_NAME,
 ];
 
@@ -75,6 +79,7 @@ impl Api {
         let import = import_server::ImportServiceServer::new(self.clone());
         let mailbox = mailbox_server::MailboxServiceServer::new(self.clone());
         let runner = runner_server::RunnerServiceServer::new(self.clone());
+        let relay = tasks::TaskRelay::default();
         Routes::new(agent::AgentServiceServer::new(self.clone()))
             .add_service(channel.max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(admin_server::AdminServiceServer::new(self.clone()))
@@ -83,6 +88,8 @@ impl Api {
             .add_service(mailbox.max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(runner.max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(system_server::SystemServiceServer::new(self.clone()))
+            .add_service(task_tunnel::TaskTunnelServiceServer::new(relay.clone()))
+            .add_service(relay)
             .add_service(thread::ThreadServiceServer::new(self))
     }
 

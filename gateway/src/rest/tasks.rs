@@ -1,0 +1,270 @@
+use std::time::Duration;
+
+use axum::{
+    Json,
+    extract::{FromRequestParts, Path, State},
+};
+use http::{HeaderMap, StatusCode, request::Parts};
+use serde::{Deserialize, Serialize};
+use shogun_proto::v1;
+use shogun_rpc::Connection;
+use tokio::time::timeout;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::{Routes, required};
+use crate::{
+    error::{ApiError, ApiResult},
+    extract::{JsonBody, Query},
+    json::{self, Criterion, Task},
+};
+
+/// Below the time after which proxies commonly give up on an answer.
+const LONGEST_WAIT: Duration = Duration::from_secs(25);
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_tasks, create_task))
+        .routes(routes!(get_task))
+        .routes(routes!(advance_task))
+        .routes(routes!(resume_task))
+        .routes(routes!(answer_task))
+        .routes(routes!(inject_result))
+        .routes(routes!(cancel_task))
+        .routes(routes!(roll_back_task))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct TaskPath {
+    /// The task's id.
+    id: String,
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for TaskPath {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let path = Path::<Self>::from_request_parts(parts, state).await;
+        path.map(|path| path.0).map_err(|_| ApiError::new(StatusCode::NOT_FOUND, "task not found"))
+    }
+}
+
+fn idempotency_key(headers: &HeaderMap) -> Result<String, ApiError> {
+    let key = headers.get("idempotency-key").map(|key| key.to_str()).transpose();
+    let key = key.map_err(|_| ApiError::bad_request("Idempotency-Key must be ASCII"))?;
+    Ok(key.unwrap_or_default().to_owned())
+}
+
+#[derive(Serialize, ToSchema)]
+struct TaskList {
+    tasks: Vec<Task>,
+}
+
+/// List the tasks, newest first, without their iterations
+#[utoipa::path(get, path = "/api/tasks", responses((status = OK, body = TaskList)))]
+async fn list_tasks(State(registry): State<Connection>) -> ApiResult<TaskList> {
+    let answer = registry.tasks().list_tasks(v1::ListTasksRequest {}).await?.into_inner();
+    Ok(Json(TaskList { tasks: json::list(answer.tasks) }))
+}
+
+/// It needs a text and at least one criterion, here or in `config`.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+struct NewTask {
+    /// The text of a YAML task file. Each other field that is set takes the place of its key.
+    config: String,
+    /// What is to be done.
+    task: String,
+    criteria: Vec<Criterion>,
+    #[schema(minimum = 1, maximum = 100)]
+    max_iterations: Option<u32>,
+    command_timeout_seconds: Option<f64>,
+    /// Runs every step on this provider.
+    provider: String,
+    /// The executing step is an order to shogun.
+    army: bool,
+    /// The work is done in a git worktree.
+    isolate: bool,
+    /// Files, folders or globs that must not change.
+    protected_paths: Vec<String>,
+    /// Store it, and wait to be advanced or resumed.
+    hold: bool,
+}
+
+/// Start a task
+#[utoipa::path(
+    post, path = "/api/tasks", request_body = NewTask,
+    params(
+        ("Idempotency-Key" = Option<String>, Header, nullable = false,
+            description = "A repeat with this key gets the same task and starts nothing."),
+    ),
+    responses((status = OK, body = Task))
+)]
+async fn create_task(
+    State(registry): State<Connection>,
+    headers: HeaderMap,
+    JsonBody(new): JsonBody<NewTask>,
+) -> ApiResult<Task> {
+    let request = v1::CreateTaskRequest {
+        config: new.config,
+        text: new.task,
+        criteria: json::list(new.criteria),
+        max_iterations: new.max_iterations,
+        command_timeout_seconds: new.command_timeout_seconds,
+        provider: new.provider,
+        army: new.army,
+        isolate: new.isolate,
+        protected_paths: new.protected_paths,
+        hold: new.hold,
+        idempotency_key: idempotency_key(&headers)?,
+        ..v1::CreateTaskRequest::default()
+    };
+    required(registry.tasks().create_task(request).await?.into_inner().task).map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct TaskQuery {
+    /// Wait, for at most 25 s, until the task's `revision` is another than this.
+    after: Option<u64>,
+}
+
+/// Get a task with its iterations
+#[utoipa::path(
+    get, path = "/api/tasks/{id}", params(TaskPath, TaskQuery),
+    responses((status = OK, body = Task))
+)]
+async fn get_task(
+    State(registry): State<Connection>,
+    TaskPath { id }: TaskPath,
+    Query(query): Query<TaskQuery>,
+) -> ApiResult<Task> {
+    if let Some(known) = query.after {
+        let request = v1::WatchTaskRequest { task_id: id.clone() };
+        let mut changes = registry.tasks().watch_task(request).await?.into_inner();
+        let changed = async {
+            while let Ok(Some(v1::WatchTaskResponse { task: Some(task) })) = changes.message().await
+                && task.revision == known
+            {}
+        };
+        // However the wait ends, the answer is the task as it is then.
+        let _ = timeout(LONGEST_WAIT, changed).await;
+    }
+    let request = v1::GetTaskRequest { task_id: id };
+    required(registry.tasks().get_task(request).await?.into_inner().task).map(Json)
+}
+
+/// Let a held task do its intake, or one iteration
+#[utoipa::path(
+    post, path = "/api/tasks/{id}/advance", params(TaskPath), responses((status = OK, body = Task))
+)]
+async fn advance_task(
+    State(registry): State<Connection>,
+    TaskPath { id }: TaskPath,
+    headers: HeaderMap,
+) -> ApiResult<Task> {
+    let idempotency_key = idempotency_key(&headers)?;
+    let request = v1::AdvanceTaskRequest { task_id: id, idempotency_key };
+    required(registry.tasks().advance_task(request).await?.into_inner().task).map(Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct TaskResumption {
+    /// A new limit, which counts the iterations already used.
+    #[schema(minimum = 1, maximum = 100)]
+    max_iterations: Option<u32>,
+}
+
+/// Let a task run to its end, even one that ended unfinished
+#[utoipa::path(
+    post, path = "/api/tasks/{id}/resume", params(TaskPath), request_body = TaskResumption,
+    responses((status = OK, body = Task))
+)]
+async fn resume_task(
+    State(registry): State<Connection>,
+    TaskPath { id }: TaskPath,
+    headers: HeaderMap,
+    JsonBody(TaskResumption { max_iterations }): JsonBody<TaskResumption>,
+) -> ApiResult<Task> {
+    let idempotency_key = idempotency_key(&headers)?;
+    let request = v1::ResumeTaskRequest { task_id: id, max_iterations, idempotency_key };
+    required(registry.tasks().resume_task(request).await?.into_inner().task).map(Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+struct TaskAnswer {
+    /// One text for all of the questions.
+    answer: String,
+}
+
+/// Answer the questions of a task's intake
+#[utoipa::path(
+    post, path = "/api/tasks/{id}/answer", params(TaskPath), request_body = TaskAnswer,
+    responses((status = OK, body = Task))
+)]
+async fn answer_task(
+    State(registry): State<Connection>,
+    TaskPath { id }: TaskPath,
+    headers: HeaderMap,
+    JsonBody(TaskAnswer { answer }): JsonBody<TaskAnswer>,
+) -> ApiResult<Task> {
+    let idempotency_key = idempotency_key(&headers)?;
+    let request = v1::AnswerTaskRequest { task_id: id, answer, idempotency_key };
+    required(registry.tasks().answer_task(request).await?.into_inner().task).map(Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+struct InjectedResult {
+    /// JSON or other text, not blank and at most 64 KiB.
+    result: String,
+}
+
+/// Give a task's next iteration a result from outside
+#[utoipa::path(
+    post, path = "/api/tasks/{id}/inject-result", params(TaskPath), request_body = InjectedResult,
+    responses((status = OK, body = Task))
+)]
+async fn inject_result(
+    State(registry): State<Connection>,
+    TaskPath { id }: TaskPath,
+    headers: HeaderMap,
+    JsonBody(InjectedResult { result }): JsonBody<InjectedResult>,
+) -> ApiResult<Task> {
+    let idempotency_key = idempotency_key(&headers)?;
+    let request = v1::InjectResultRequest { task_id: id, result, idempotency_key };
+    required(registry.tasks().inject_result(request).await?.into_inner().task).map(Json)
+}
+
+/// End a task and the processes that work on it
+#[utoipa::path(
+    post, path = "/api/tasks/{id}/cancel", params(TaskPath), responses((status = OK, body = Task))
+)]
+async fn cancel_task(
+    State(registry): State<Connection>,
+    TaskPath { id }: TaskPath,
+) -> ApiResult<Task> {
+    let request = v1::CancelTaskRequest { task_id: id };
+    required(registry.tasks().cancel_task(request).await?.into_inner().task).map(Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+struct TaskRollback {
+    /// Zero is the start of the task.
+    iteration: u32,
+}
+
+/// Put the files back as they were after one of a task's iterations
+#[utoipa::path(
+    post, path = "/api/tasks/{id}/rollback", params(TaskPath), request_body = TaskRollback,
+    responses((status = OK, body = Task))
+)]
+async fn roll_back_task(
+    State(registry): State<Connection>,
+    TaskPath { id }: TaskPath,
+    JsonBody(TaskRollback { iteration }): JsonBody<TaskRollback>,
+) -> ApiResult<Task> {
+    let request = v1::RollBackTaskRequest { task_id: id, iteration };
+    required(registry.tasks().roll_back_task(request).await?.into_inner().task).map(Json)
+}
