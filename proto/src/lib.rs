@@ -1,5 +1,6 @@
 //! The gRPC services and messages of shogun, generated from `shogun/v1/*.proto`.
 
+mod output;
 pub mod time;
 mod usage;
 
@@ -23,4 +24,14 @@ pub const MAX_OUTPUT_ITEMS: usize = 200;
 /// The name of an enum's value without its two-word prefix: `TURN_OUTCOME_CUT_OFF` is `cut_off`.
 pub fn word(name: &str) -> String {
     name.splitn(3, '_').last().unwrap_or(name).to_lowercase()
+}
+
+/// The agents whose turns are a task's model steps.
+pub const STEP_AGENTS: [&str; 4] = ["intake", "executor", "summarizer", "judge"];
+/// The name under which a shell command shows as a turn.
+pub const COMMAND_AGENT: &str = "command";
+
+/// Whether turns under this name are the attempts of jobs.
+pub fn is_job_agent(name: &str) -> bool {
+    STEP_AGENTS.contains(&name) || name == COMMAND_AGENT
 }

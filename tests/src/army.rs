@@ -8,13 +8,14 @@ use crate::wait::eventually;
 use crate::workspace::Workspace;
 
 /// The processes that `up` supervises, as `status` names them.
-pub const SERVICES: [&str; 6] = [
+pub const SERVICES: [&str; 7] = [
     "thread-registry",
     "mailbox-watcher",
     "gateway",
     "agent-runner-shogun",
     "agent-runner-karou",
     "agent-runner-ashigaru",
+    "agent-runner-task",
 ];
 
 /// Dereferences to its [`Gateway`], which has the clients and the ways to wait.

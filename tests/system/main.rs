@@ -7,6 +7,7 @@ mod crash;
 mod faults;
 mod grpc;
 mod http;
+mod jobs;
 mod limits;
 mod mailbox;
 mod mistakes;

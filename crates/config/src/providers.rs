@@ -1,6 +1,6 @@
 //! Each provider's own section of the configuration.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, num::NonZero, path::PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -89,6 +89,8 @@ pub struct Claude {
     pub env: BTreeMap<String, String>,
     /// What agents with the `workspace` permission may use, as Claude Code's permission rules.
     pub allowed_tools: Vec<String>,
+    /// The most model calls in one turn.
+    pub max_turns: Option<NonZero<u32>>,
 }
 
 impl Default for Claude {
@@ -98,6 +100,7 @@ impl Default for Claude {
             model: None,
             env: BTreeMap::new(),
             allowed_tools: ["Read", "Edit", "Write", "Bash"].map(Into::into).into(),
+            max_turns: None,
         }
     }
 }

@@ -96,23 +96,26 @@ impl From<Account> for String {
     }
 }
 
-/// A rank in the chain. Each has its own prompt and its own runner.
+/// What a runner is for. Each rank in the chain also has its own prompt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     Shogun,
     Karou,
     Ashigaru,
+    /// Not in the chain: its runner takes jobs.
+    Task,
 }
 
 impl Role {
-    pub const ALL: [Self; 3] = [Self::Shogun, Self::Karou, Self::Ashigaru];
+    pub const ALL: [Self; 4] = [Self::Shogun, Self::Karou, Self::Ashigaru, Self::Task];
 
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Shogun => "shogun",
             Self::Karou => "karou",
             Self::Ashigaru => "ashigaru",
+            Self::Task => "task",
         }
     }
 }

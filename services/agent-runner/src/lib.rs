@@ -4,8 +4,10 @@
 //! a prompt and the model's tool calls into sends; a [`conversation`] carries calls through
 //! failures; a [`provider`] makes one call; [`process`] sees that no child is left behind.
 
+mod console;
 pub mod conversation;
 mod history;
+mod job;
 mod lease;
 mod link;
 pub mod process;
@@ -24,7 +26,7 @@ use anyhow::Context as _;
 use shogun_mail::Role;
 use shogun_rpc::{Context, Listener};
 
-use self::{lease::Lease, link::Link, seat::Seats, slot::Slot};
+use self::{job::Jobs, lease::Lease, link::Link, seat::Seats, slot::Slot};
 pub use self::{
     provider::{
         Failure, FailureKind, Finding,
@@ -42,8 +44,10 @@ pub async fn run(context: Context, role: Role) -> anyhow::Result<()> {
         .with_context(|| format!("cannot claim a name in {}", workspace.run().display()))?;
     let lease = Lease::keep(slot.mark());
     let seats = Seats::new(&context, role, &slot.mark(), &lease.suspended());
+    let (settings, suspended) = (context.settings.clone(), lease.suspended());
+    let jobs = Jobs { settings, mark: slot.mark(), suspended };
     let process = listener.process(&format!("agent-runner-{role}"));
-    let link = Link::new(context.clone(), role, slot.name(), process, seats, lease);
+    let link = Link::new(context.clone(), role, slot.name(), process, seats, jobs, lease);
     let health = async { anyhow::Ok(listener.serve_health().await?) };
     let ended = tokio::try_join!(link.run(), health);
     slot.mark().kill_all().await;

@@ -8,7 +8,7 @@ use std::{
 use anyhow::bail;
 use shogun_mail::Role;
 use shogun_proto::v1::{
-    AttachRequest, AttachResponse, Goodbye, Heartbeat, Hello, Process, StartTurn, TurnEnded,
+    AttachRequest, AttachResponse, Goodbye, Heartbeat, Hello, Process, TurnEnded,
     attach_request::Report, attach_response::Instruction,
 };
 use shogun_rpc::{Context, Reconnect};
@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Code, Status, Streaming};
 use uuid::Uuid;
 
-use crate::{lease::Lease, seat::Seats, uplink::Uplink};
+use crate::{job::Jobs, lease::Lease, seat::Seats, uplink::Uplink};
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
 /// How long a registry may take to close the stream after a goodbye.
@@ -36,6 +36,7 @@ pub(crate) struct Link {
     context: Context,
     hello: Hello,
     seats: Seats,
+    jobs: Jobs,
     lease: Lease,
     /// Each turn stays until the registry acknowledges its end.
     turns: BTreeMap<u64, Turn>,
@@ -62,6 +63,7 @@ impl Link {
         name: &str,
         process: Process,
         seats: Seats,
+        jobs: Jobs,
         lease: Lease,
     ) -> Self {
         let hello = Hello {
@@ -69,11 +71,11 @@ impl Link {
             name: name.to_owned(),
             incarnation: Uuid::new_v4().to_string(),
             role: role.to_string(),
-            seats: seats.offers(),
+            seats: if role == Role::Task { jobs.offers() } else { seats.offers() },
             turn_ids: Vec::new(),
         };
         let (turns, running, uplink) = Default::default();
-        Self { context, hello, seats, lease, turns, running, uplink }
+        Self { context, hello, seats, jobs, lease, turns, running, uplink }
     }
 
     pub(crate) async fn run(mut self) -> anyhow::Result<()> {
@@ -153,7 +155,16 @@ impl Link {
                 connection.opened + Duration::from_millis(renewed.nonce),
                 Duration::from_millis(renewed.term_ms),
             ),
-            Instruction::StartTurn(turn) => self.start(turn),
+            Instruction::StartTurn(turn) => {
+                if let Some((cancel, uplink)) = self.admit(turn.turn_id) {
+                    self.running.spawn(self.seats.take_turn(turn, cancel, uplink));
+                }
+            }
+            Instruction::StartJob(job) => {
+                if let Some((cancel, uplink)) = self.admit(job.turn_id) {
+                    self.running.spawn(self.jobs.take(job, cancel, uplink));
+                }
+            }
             Instruction::CancelTurn(turn_id) => match self.turns.get(&turn_id) {
                 Some(Turn::Running(cancel)) => cancel.cancel(),
                 Some(Turn::Ended(_)) => {}
@@ -171,12 +182,12 @@ impl Link {
         }
     }
 
-    fn start(&mut self, turn: StartTurn) {
-        if let Entry::Vacant(entry) = self.turns.entry(turn.turn_id) {
-            let cancel = CancellationToken::new();
-            entry.insert(Turn::Running(cancel.clone()));
-            self.running.spawn(self.seats.take_turn(turn, cancel, Uplink(self.uplink.subscribe())));
-        }
+    /// `None` if the turn was handed over before.
+    fn admit(&mut self, turn_id: u64) -> Option<(CancellationToken, Uplink)> {
+        let Entry::Vacant(entry) = self.turns.entry(turn_id) else { return None };
+        let cancel = CancellationToken::new();
+        entry.insert(Turn::Running(cancel.clone()));
+        Some((cancel, Uplink(self.uplink.subscribe())))
     }
 
     fn finish(&mut self, ended: TurnEnded, connection: &Connection) {

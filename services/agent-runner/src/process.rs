@@ -16,7 +16,7 @@ use std::{
     ffi::OsStr,
     io,
     process::Stdio,
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex, OnceLock, Weak},
 };
 
 use tokio::process::Command;
@@ -42,7 +42,10 @@ struct Shared {
     mark: Mark,
     secrets: Vec<String>,
     state: Mutex<State>,
+    listener: OnceLock<Listener>,
 }
+
+type Listener = Box<dyn Fn(&str) + Send + Sync>;
 
 #[derive(Default)]
 struct State {
@@ -57,7 +60,8 @@ struct State {
 impl Processes {
     /// `secrets` names the variables that no child may inherit, besides `SHOGUN_TOKEN*`.
     pub fn new(mark: Mark, secrets: Vec<String>) -> Self {
-        Self(Arc::new(Shared { mark, secrets, state: Mutex::default() }), None)
+        let (state, listener) = Default::default();
+        Self(Arc::new(Shared { mark, secrets, state, listener }), None)
     }
 
     /// The same processes, but those started through this handle do not inherit `variable`.
@@ -89,6 +93,11 @@ impl Processes {
         };
         let child = command.env(Mark::VARIABLE, mark.as_str()).spawn()?;
         Ok(Child::new(child, mark, self.clone()))
+    }
+
+    /// Shows `listener` each line that [`Child::next_line`] gives. There can be only one.
+    pub fn overhear(&self, listener: impl Fn(&str) + Send + Sync + 'static) {
+        self.0.listener.get_or_init(|| Box::new(listener));
     }
 
     pub fn begin_turn(&self, turn: u64) {

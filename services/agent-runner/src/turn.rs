@@ -30,7 +30,7 @@ impl Turn<'_> {
         let outcome = tokio::select! {
             biased;
             outcome = self.converse(provider, &transcript, &tools) => outcome,
-            never = uplink.relay(start, &transcript) => match never {},
+            never = uplink.relay(start.turn_id, &transcript) => match never {},
         };
 
         let mut ended = TurnEnded {

@@ -2,7 +2,7 @@
 
 use std::{convert::Infallible, future::pending, time::Duration};
 
-use shogun_proto::v1::{SessionOpened, StartTurn, TurnOutput, attach_request::Report};
+use shogun_proto::v1::{SessionOpened, TurnOutput, attach_request::Report};
 use tokio::{
     sync::{mpsc, watch},
     time::sleep,
@@ -18,11 +18,11 @@ const COALESCE: Duration = Duration::from_millis(50);
 pub(crate) struct Uplink(pub(crate) watch::Receiver<Option<mpsc::Sender<Report>>>);
 
 impl Uplink {
-    pub(crate) async fn relay(mut self, turn: &StartTurn, transcript: &Transcript) -> Infallible {
+    pub(crate) async fn relay(mut self, turn_id: u64, transcript: &Transcript) -> Infallible {
         loop {
             let connection = self.0.borrow_and_update().clone();
             if let Some(connection) = connection {
-                relay_over(&connection, turn, transcript).await;
+                relay_over(&connection, turn_id, transcript).await;
             }
             if self.0.changed().await.is_err() {
                 return pending().await;
@@ -36,7 +36,7 @@ impl Uplink {
 /// Returns when the connection closes.
 async fn relay_over(
     connection: &mpsc::Sender<Report>,
-    turn: &StartTurn,
+    turn_id: u64,
     transcript: &Transcript,
 ) -> Option<()> {
     loop {
@@ -45,7 +45,7 @@ async fn relay_over(
             () = connection.closed() => return None,
         }
         if let Some(session) = transcript.take_new_session() {
-            let opened = SessionOpened { turn_id: turn.turn_id, session: Some(session) };
+            let opened = SessionOpened { turn_id, session: Some(session) };
             connection.send(Report::SessionOpened(opened)).await.ok()?;
         }
         sleep(COALESCE).await;
@@ -53,7 +53,7 @@ async fn relay_over(
         let room = connection.reserve().await.ok()?;
         let items = transcript.take_changed();
         if !items.is_empty() {
-            let output = TurnOutput { turn_id: turn.turn_id, items, ..TurnOutput::default() };
+            let output = TurnOutput { turn_id, items, ..TurnOutput::default() };
             room.send(Report::Output(output));
         }
     }

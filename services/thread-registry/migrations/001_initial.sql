@@ -64,6 +64,16 @@ CREATE TABLE sessions (
     PRIMARY KEY (thread_id, agent_id)
 );
 
+CREATE TABLE jobs (
+    id        INTEGER PRIMARY KEY,
+    thread_id TEXT NOT NULL,
+    key       TEXT NOT NULL,
+    ended     INTEGER NOT NULL,
+    record    BLOB NOT NULL -- Work until it has ended, then JobResult
+);
+CREATE UNIQUE INDEX jobs_by_key ON jobs (key);
+CREATE INDEX jobs_by_thread ON jobs (thread_id);
+
 -- What must not happen twice: sends with an idempotency key, and notices of rejected files.
 CREATE TABLE receipts (
     key         TEXT PRIMARY KEY,

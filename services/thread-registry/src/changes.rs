@@ -64,6 +64,17 @@ pub(crate) enum Write {
         agent: Account,
         session: v1::Session,
     },
+    ForgetSessions(ThreadId),
+    Job {
+        id: u64,
+        thread: ThreadId,
+        key: String,
+        work: v1::Work,
+    },
+    JobResult {
+        id: u64,
+        result: Box<v1::JobResult>,
+    },
     DeleteThread(ThreadId),
 }
 
@@ -76,6 +87,11 @@ pub(crate) enum Effect {
         connection: ConnectionId,
         start: Box<v1::StartTurn>,
         letters: Vec<u64>,
+    },
+    /// Its work is read from the store before it is sent.
+    StartJob {
+        connection: ConnectionId,
+        start: Box<v1::StartJob>,
     },
     Instruct(ConnectionId, Box<Instruction>),
     Hangup(ConnectionId, Hangup),

@@ -70,8 +70,10 @@ impl<'a> Batch<'a> {
             db.write(write, &changes.events)?;
         }
         for effect in &mut changes.effects[first_new_effect..] {
-            if let Effect::StartTurn { start, letters, .. } = effect {
-                db.complete_turn(start, letters)?;
+            match effect {
+                Effect::StartTurn { start, letters, .. } => db.complete_turn(start, letters)?,
+                Effect::StartJob { start, .. } => db.complete_job(start)?,
+                _ => {}
             }
         }
         Ok(decision)

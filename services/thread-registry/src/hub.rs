@@ -67,6 +67,11 @@ impl Hub {
         for (agent, turn) in state.turns() {
             self.output.follow(&turn.view(agent));
         }
+        for (_, job, attempt) in state.attempts() {
+            if let Some(agent) = job.agent() {
+                self.output.follow(&attempt.turn.view(agent));
+            }
+        }
     }
 
     /// Sends errands to the caller from now on, and no longer to an earlier watcher.
@@ -96,6 +101,9 @@ impl Hub {
             Effect::Purge(thread) => self.send_errand(Errand::Purge(thread.to_string())),
             Effect::StartTurn { connection, start, .. } => {
                 self.runners.instruct(connection, Instruction::StartTurn(*start));
+            }
+            Effect::StartJob { connection, start } => {
+                self.runners.instruct(connection, Instruction::StartJob(*start));
             }
             Effect::Instruct(connection, instruction) => {
                 self.runners.instruct(connection, *instruction)

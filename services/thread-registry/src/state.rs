@@ -3,6 +3,7 @@
 //! The types that derive `Serialize` are stored as JSON. A new field needs a default, so that
 //! what an earlier release stored still opens.
 
+mod job;
 mod order;
 mod seat;
 mod view;
@@ -19,6 +20,7 @@ use shogun_mail::{Account, Army, ThreadId};
 use shogun_proto::v1::{OrderStatus, Origin, Usage};
 
 pub(crate) use self::{
+    job::{Attempt, Job, JobKind, Tally},
     order::{Assignment, Ending, Letter, Order, Pause, Reported, Wait},
     seat::{ConnectionId, LEASE_TERM, Offer, Runner, Seat, Turn},
 };
@@ -64,6 +66,8 @@ pub(crate) struct Realm {
     pub(crate) parked: BTreeMap<String, Parking>,
     pub(crate) today: Day,
     pub(crate) stops: Vec<PendingStop>,
+    /// The jobs that have not ended, by id.
+    pub(crate) jobs: BTreeMap<u64, Job>,
 }
 
 /// The last number given out of each kind. None is ever used twice.
@@ -71,6 +75,7 @@ pub(crate) struct Realm {
 #[serde(default)]
 pub(crate) struct Counters {
     pub(crate) event: u64,
+    pub(crate) job: u64,
     pub(crate) letter: u64,
     pub(crate) order: u64,
     pub(crate) thread: u64,

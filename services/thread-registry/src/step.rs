@@ -3,7 +3,9 @@
 
 mod assignments;
 mod dispatch;
+mod held_orders;
 mod import;
+mod jobs;
 mod leases;
 mod limits;
 mod mail;
@@ -45,6 +47,8 @@ pub(crate) enum Refusal {
     Invalid(String),
     #[error("{0}")]
     WrongState(String),
+    #[error("the order has ended")]
+    OrderEnded,
     #[error(transparent)]
     Chain(#[from] ChainError),
     #[error(transparent)]
@@ -61,6 +65,7 @@ impl Step<'_> {
         self.start_new_day();
         self.lift_usage_limits();
         self.end_timed_waits();
+        self.start_jobs();
         self.start_turns();
         self.review_orders();
         self.complete_stops();

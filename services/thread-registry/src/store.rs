@@ -2,6 +2,7 @@
 
 mod channels;
 mod history;
+mod jobs;
 mod live;
 mod lookup;
 mod rows;

@@ -107,7 +107,7 @@ impl Transcript {
         self.0.1.notify_one();
     }
 
-    pub(super) fn record(&self, event: Event) {
+    pub(crate) fn record(&self, event: Event) {
         self.state().record(event);
         self.0.1.notify_one();
     }

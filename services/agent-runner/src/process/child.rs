@@ -80,11 +80,13 @@ impl Child {
     /// The next line of stdout, or `None` once the child has said all. Safe to cancel.
     pub async fn next_line(&mut self) -> Option<String> {
         let stdout = self.stdout.as_mut()?;
-        tokio::select! {
+        let line = tokio::select! {
             biased;
             line = stdout.next() => line,
             _ = self.inner.wait() => timeout(LINGER, stdout.next()).await.ok().flatten(),
-        }
+        }?;
+        self.owner.0.listener.get().inspect(|listener| listener(&line));
+        Some(line)
     }
 
     /// What it has printed besides whole lines: the end of stderr, and any unfinished line.

@@ -22,7 +22,7 @@ pub(crate) fn instructions(settings: &Settings, agent: Account) -> Result<String
     let of_role = match role {
         Role::Shogun => SHOGUN,
         Role::Karou => KAROU,
-        Role::Ashigaru => ASHIGARU,
+        Role::Ashigaru | Role::Task => ASHIGARU,
     };
     let template = |name: &str, built_in: &str| {
         let own = read(&workspace.prompts().join(format!("{name}.md")))?;

@@ -61,15 +61,18 @@ pub(crate) fn assign(
     settings: &Arc<Settings>,
     agents: impl Iterator<Item = Account>,
 ) -> Vec<Choice> {
-    let detected = LazyCell::new(|| {
-        DETECTED.into_iter().find(|name| check(settings, name).is_ok()).unwrap_or(Drill::NAME)
-    });
+    let detected = LazyCell::new(|| detect(settings));
     let choice = |agent: Account| {
         let named = settings.named_provider(&agent.to_string());
         let provider = named.unwrap_or_else(|| *detected).to_owned();
         Choice { agent, provider, named: named.is_some() }
     };
     agents.map(choice).collect()
+}
+
+/// The provider of an agent for which the user names none.
+pub(crate) fn detect(settings: &Arc<Settings>) -> &'static str {
+    DETECTED.into_iter().find(|name| check(settings, name).is_ok()).unwrap_or(Drill::NAME)
 }
 
 /// Whether a provider can run.

@@ -75,6 +75,7 @@ impl Provider for Claude {
         let mut child = self.program().start(request.processes, request.directory, |command| {
             command.args(policy.arguments());
             command.arg("--append-system-prompt-file").arg(instructions.path());
+            command.args(self.config().max_turns.map(|most| format!("--max-turns={most}")));
             add_settings(command, request);
         })?;
 

@@ -12,7 +12,6 @@ use super::{
 };
 use crate::{history, tools::quote};
 
-const NO_MODEL: &str = "drill, no model";
 /// The session's id while karou holds reports back, followed by the number of the first.
 const HOLDING: &str = "holding-from-";
 const WAIT: &str = "TOOL:waitForReports\n";
@@ -27,10 +26,30 @@ pub(crate) struct Drill {
 
 impl Drill {
     pub(crate) const NAME: &str = "drill";
+    pub(crate) const NO_MODEL: &str = "drill, no model";
     pub(super) const DESCRIPTION: &str = "built in; uses no model";
 
     pub(crate) fn new(context: Context, agent: Account, turn: StartTurn) -> Self {
         Self { context, agent, turn, has_answered: false }
+    }
+
+    /// The command in a line of an order, or why nothing is run for it.
+    pub(crate) fn command_in<'a>(
+        line: &'a str,
+        was_named: bool,
+        agent: &str,
+        permission: Permission,
+    ) -> Result<&'a str, String> {
+        Err(match line.strip_prefix("$ ") {
+            None => "Not done: this needs a model. `shogun doctor` says how to set one up.".into(),
+            Some(_) if !was_named => {
+                "Not run: drill runs commands only if you name it, as in `--provider drill`.".into()
+            }
+            Some(_) if permission == Permission::Read => {
+                format!("Not run: {agent} has only the permission to read.")
+            }
+            Some(script) => return Ok(script),
+        })
     }
 
     fn shogun(&self) -> String {
@@ -69,7 +88,11 @@ impl Drill {
         all.sort_by_key(|report| report.from.parse::<Account>().ok());
         let parts: Vec<_> =
             all.iter().map(|mail| format!("{}: {}", mail.from, mail.body)).collect();
-        Ok(send(Account::Shogun, "summary", &join(&format!("Summary ({NO_MODEL})"), &parts)))
+        Ok(send(
+            Account::Shogun,
+            "summary",
+            &join(&format!("Summary ({})", Self::NO_MODEL), &parts),
+        ))
     }
 
     /// One line to each ashigaru in turn, the idle ones first.
@@ -88,25 +111,18 @@ impl Drill {
         let tasks: Vec<_> = mail.flat_map(lines).collect();
         let mut parts = Vec::new();
         for (number, line) in tasks.into_iter().enumerate() {
-            let outcome = match line.strip_prefix("$ ") {
-                None => {
-                    "Not done: this needs a model. `shogun doctor` says how to set one up.".into()
-                }
-                Some(_) if !self.was_named() => {
-                    "Not run: drill runs commands only if you name it, as in `--provider drill`."
-                        .into()
-                }
-                Some(_) if request.permission == Permission::Read => {
-                    format!("Not run: {} has only the permission to read.", self.agent)
-                }
-                Some(script) => run(script, &number.to_string(), request).await?,
+            let agent = &self.turn.agent_id;
+            let outcome = match Self::command_in(line, self.was_named(), agent, request.permission)
+            {
+                Ok(script) => run(script, &number.to_string(), request).await?,
+                Err(refusal) => refusal,
             };
             parts.push(format!("{line}\n{outcome}"));
         }
         if parts.is_empty() {
             return Ok("TOOL:nop".to_owned());
         }
-        Ok(send(Account::Karou, "report", &join(&format!("Report ({NO_MODEL})"), &parts)))
+        Ok(send(Account::Karou, "report", &join(&format!("Report ({})", Self::NO_MODEL), &parts)))
     }
 
     /// Whoever merely has no model installed has not asked for their order to be run as a script.

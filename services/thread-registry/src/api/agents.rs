@@ -61,7 +61,7 @@ impl AgentService for Api {
         if !filter.thread_id.is_empty() {
             filter.thread_id = self.thread(&filter.thread_id).await?.id;
         }
-        if !filter.agent_id.is_empty() {
+        if !(filter.agent_id.is_empty() || shogun_proto::is_job_agent(&filter.agent_id)) {
             let name = filter.agent_id.clone();
             self.engine
                 .query(move |state| state.army().agent(&name))

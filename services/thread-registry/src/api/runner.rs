@@ -1,3 +1,6 @@
+use std::collections::BTreeMap;
+
+use shogun_mail::Role;
 use shogun_proto::v1::{self, attach_request::Report, runner_service_server::RunnerService};
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
@@ -65,17 +68,22 @@ impl Api {
 fn introduction(hello: v1::Hello, host: String) -> Result<Introduction, Status> {
     let invalid = |error: &dyn std::error::Error| Status::invalid_argument(error.to_string());
     let role = hello.role.parse().map_err(|error| invalid(&error))?;
-    let offers = hello.seats.into_iter().map(|seat| {
+    let (mut offers, mut step_offers) = (BTreeMap::new(), BTreeMap::new());
+    for seat in hello.seats {
         let fallback = Some(seat.fallback_provider).filter(|name| !name.is_empty());
-        let agent = seat.agent_id.parse().map_err(|error| invalid(&error))?;
-        Ok((agent, Offer { provider: seat.provider, model: seat.model, fallback }))
-    });
+        let offer = Offer { provider: seat.provider, model: seat.model, fallback };
+        match role {
+            Role::Task => step_offers.insert(seat.agent_id, offer),
+            _ => offers.insert(seat.agent_id.parse().map_err(|error| invalid(&error))?, offer),
+        };
+    }
     Ok(Introduction {
         name: hello.name,
         incarnation: hello.incarnation,
         role,
         host,
-        offers: offers.collect::<Result<_, Status>>()?,
+        offers,
+        step_offers,
         turn_ids: hello.turn_ids,
     })
 }

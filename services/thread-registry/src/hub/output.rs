@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use shogun_mail::Account;
 use shogun_proto::{
     MAX_OUTPUT_ITEMS,
     v1::{self, OutputKind, TurnOutcome, event::Kind},
@@ -9,6 +10,8 @@ use shogun_proto::{
 use tokio::sync::watch;
 
 const MAX_ACTIVITY_LINES: usize = 40;
+/// An ended job's screen stays for this many later turns, so that readers get its last output.
+const JOB_SCREEN_TURNS: u64 = 32;
 
 #[derive(Default)]
 pub(crate) struct LiveOutput(watch::Sender<Screens>);
@@ -17,11 +20,14 @@ pub(crate) struct LiveOutput(watch::Sender<Screens>);
 pub(crate) struct Screens {
     /// Rises with each changed item, so that a reader can ask for what it has not seen.
     version: u64,
+    /// Jobs of one name can run side by side, so each of those has a key of its own.
     by_agent: BTreeMap<String, Screen>,
 }
 
 #[derive(Default)]
 struct Screen {
+    agent_id: String,
+    is_job: bool,
     turn_id: u64,
     thread_id: String,
     running: bool,
@@ -79,7 +85,16 @@ impl LiveOutput {
         };
         let detail = turn.failure.as_ref().map(|failure| failure.message.as_str());
         self.0.send_modify(|screens| {
-            let screen = screens.by_agent.entry(turn.agent_id.clone()).or_default();
+            screens.by_agent.retain(|_, screen| {
+                !screen.is_job || screen.running || screen.turn_id + JOB_SCREEN_TURNS > turn.id
+            });
+            let is_job = turn.agent_id.parse::<Account>().is_err();
+            let key = if is_job { turn.id.to_string() } else { turn.agent_id.clone() };
+            let screen = screens.by_agent.entry(key).or_insert_with(|| Screen {
+                agent_id: turn.agent_id.clone(),
+                is_job,
+                ..Screen::default()
+            });
             if screen.turn_id != turn.id {
                 (screen.turn_id, screen.thread_id) = (turn.id, turn.thread_id.clone());
                 screen.items.clear();
@@ -111,11 +126,11 @@ impl Screens {
     /// gets all output of the turns that run.
     pub(crate) fn catch_up(&self, seen: &mut Option<u64>) -> Vec<v1::TurnOutput> {
         let since = seen.replace(self.version);
-        let screens = self.by_agent.iter().filter(|(_, screen)| since.is_some() || screen.running);
+        let screens = self.by_agent.values().filter(|screen| since.is_some() || screen.running);
         screens
-            .map(|(agent, screen)| v1::TurnOutput {
+            .map(|screen| v1::TurnOutput {
                 turn_id: screen.turn_id,
-                agent_id: agent.clone(),
+                agent_id: screen.agent_id.clone(),
                 thread_id: screen.thread_id.clone(),
                 items: screen.changed_since(since.unwrap_or(0)).collect(),
             })

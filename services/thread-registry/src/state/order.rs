@@ -15,6 +15,8 @@ pub(crate) struct Order {
     pub(crate) id: u64,
     pub(crate) summary: String,
     pub(crate) started_at: DateTime<Utc>,
+    /// A submitter of jobs keeps it open, whether or not its mail has settled.
+    pub(crate) held: bool,
     /// The provider that the king named for all its turns.
     pub(crate) provider: Option<String>,
     /// Recorded mail that the watcher has yet to bring back, by id. Stored with the mail.

@@ -74,4 +74,7 @@ pub(crate) struct Runner {
     pub(crate) lease_ends: Option<Instant>,
     #[serde(skip)]
     pub(crate) offers: BTreeMap<Account, Offer>,
+    /// How it would run each agent's model steps.
+    #[serde(skip)]
+    pub(crate) step_offers: BTreeMap<String, Offer>,
 }

@@ -26,7 +26,7 @@ impl Thread {
 }
 
 impl Turn {
-    pub(crate) fn view(&self, agent: Account) -> v1::Turn {
+    pub(crate) fn view(&self, agent: impl Into<String>) -> v1::Turn {
         v1::Turn {
             id: self.id,
             agent_id: agent.into(),
@@ -183,12 +183,14 @@ impl State {
     pub(crate) fn runner_views(&self) -> Vec<v1::Runner> {
         let views = self.runners.iter().map(|(name, runner)| {
             let held = || self.seats.iter().filter(|(_, seat)| seat.runner.as_ref() == Some(name));
+            let turns = held().map(|(_, seat)| u32::from(seat.turn.is_some()));
+            let jobs = self.attempts().map(|(.., attempt)| u32::from(attempt.runner == *name));
             v1::Runner {
                 name: name.clone(),
                 role: runner.role.to_string(),
                 host: runner.host.clone(),
                 agent_ids: held().map(|(agent, _)| agent.to_string()).collect(),
-                running_turns: held().map(|(_, seat)| u32::from(seat.turn.is_some())).sum(),
+                running_turns: turns.chain(jobs).sum(),
                 connected: runner.connection.is_some(),
                 draining: runner.draining,
             }

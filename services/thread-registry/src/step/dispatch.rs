@@ -42,8 +42,8 @@ impl Step<'_> {
         self.state.runners.get(seat.runner.as_ref()?)?.connection
     }
 
-    fn has_room_for(&self, provider: &str) -> bool {
-        let running = || self.state.turns().filter(|(_, t)| Turn::runs_a_cli(&t.provider)).count();
+    pub(super) fn has_room_for(&self, provider: &str) -> bool {
+        let running = || self.state.model_turns().filter(|t| Turn::runs_a_cli(&t.provider)).count();
         let cap = self.state.config.limits.concurrent_clis.filter(|_| Turn::runs_a_cli(provider));
         cap.is_none_or(|cap| running() < cap.get())
     }

@@ -21,12 +21,13 @@ pub(crate) struct Introduction {
     pub(crate) role: Role,
     pub(crate) host: String,
     pub(crate) offers: BTreeMap<Account, Offer>,
+    pub(crate) step_offers: BTreeMap<String, Offer>,
     pub(crate) turn_ids: Vec<u64>,
 }
 
 impl Step<'_> {
     pub(crate) fn attach(&mut self, connection: ConnectionId, hello: Introduction) {
-        let Introduction { name, incarnation, role, host, offers, turn_ids } = hello;
+        let Introduction { name, incarnation, role, host, offers, step_offers, turn_ids } = hello;
         if self.state.runners.get(&name).is_some_and(|old| old.incarnation != incarnation) {
             self.remove_runner(&name, Hangup::Replaced);
         }
@@ -43,11 +44,13 @@ impl Step<'_> {
             connection: Some(connection),
             lease_ends: None,
             offers,
+            step_offers,
         };
         self.state.runners.insert(name.clone(), runner);
 
-        let held = self.turns_of(&name);
-        let is_wanted = |id: u64| held.iter().any(|(_, turn)| turn.id == id && !turn.cancelled);
+        let (held, jobs) = (self.turns_of(&name), self.jobs_of(&name));
+        let turns = held.iter().map(|(_, turn)| turn).chain(jobs.iter().map(|(_, turn)| turn));
+        let is_wanted = |id: u64| turns.clone().any(|turn| turn.id == id && !turn.cancelled);
         for id in turn_ids.iter().filter(|id| !is_wanted(**id)) {
             self.instruct(connection, Instruction::CancelTurn(*id));
         }
@@ -58,6 +61,13 @@ impl Step<'_> {
                 self.cut_off(*agent, turn, false);
             } else {
                 self.hand_over(*agent, connection);
+            }
+        }
+        for (job, turn) in jobs.iter().filter(|(_, turn)| !turn_ids.contains(&turn.id)) {
+            if turn.cancelled {
+                self.cut_off_job(*job, turn, false);
+            } else {
+                self.hand_job_over(*job, connection);
             }
         }
     }
@@ -155,6 +165,9 @@ impl Step<'_> {
         }
         for (agent, turn) in self.turns_of(name) {
             self.cut_off(agent, &turn, why != Hangup::Goodbye);
+        }
+        for (job, turn) in self.jobs_of(name) {
+            self.cut_off_job(job, &turn, why != Hangup::Goodbye);
         }
     }
 

@@ -25,7 +25,7 @@ impl Step<'_> {
         self.require_thread(thread)?;
         let not_paused = || Refusal::WrongState("the thread is not paused".into());
         let order = self.state.orders.get(&thread).ok_or_else(not_paused)?;
-        let limits = order.due().filter_map(|agent| self.state.blocking_limit(order, agent));
+        let limits = self.state.limits_in(thread).into_iter().flatten();
         let parked: Vec<_> = limits.map(|(provider, _)| provider.to_owned()).collect();
         if order.pause.is_none() && parked.is_empty() {
             return Err(not_paused());
@@ -50,9 +50,10 @@ impl Step<'_> {
             return false;
         }
         let today = &self.state.realm.today.meter;
-        let by_day = exhausted(limits.per_day(), today, self.state.turns().count());
-        let by_order =
-            exhausted(limits.per_order(), &order.meter, self.state.turns_in(thread).count());
+        let by_day = exhausted(limits.per_day(), today, self.state.model_turns().count());
+        let running = self.state.model_turns().filter(|turn| turn.order == order.id);
+        let running = running.filter(|turn| !turn.cancelled).count();
+        let by_order = exhausted(limits.per_order(), &order.meter, running);
         let looping =
             limits.turns_without_progress.filter(|n| order.turns_without_progress >= n.get());
         let reason = match (&by_day, by_order, looping) {
@@ -105,9 +106,20 @@ impl Step<'_> {
 
     /// The provider for an agent's next turn, if any can run. The king hears of a limit in the way.
     pub(super) fn choose_provider(&mut self, thread: ThreadId, agent: Account) -> Option<String> {
-        let order = &self.state.orders[&thread];
-        let usable = self.state.usable_provider(order, agent).map(str::to_owned);
-        let first = self.state.first_choice(order, agent)?;
+        let first = self.state.first_choice(&self.state.orders[&thread], agent)?.to_owned();
+        let fallback = self.state.seats.get(&agent)?.offer.as_ref()?.fallback.clone();
+        self.choose_between(thread, &first, fallback.as_deref())
+    }
+
+    pub(super) fn choose_between(
+        &mut self,
+        thread: ThreadId,
+        first: &str,
+        fallback: Option<&str>,
+    ) -> Option<String> {
+        let mut choices = [first].into_iter().chain(fallback);
+        let usable = choices.find(|name| !self.state.realm.parked.contains_key(*name));
+        let usable = usable.map(str::to_owned);
         if let Some(parking) = self.state.realm.parked.get(first) {
             let plan = match (&usable, self.state.config.limits.auto_resume) {
                 (Some(fallback), _) => format!("Work goes on with {fallback}."),
@@ -142,9 +154,8 @@ impl Step<'_> {
     }
 
     fn threads_held_by_limits(&self) -> Vec<ThreadId> {
-        let held = self.state.orders.iter().filter(|(_, order)| {
-            order.pause.is_none()
-                && order.due().any(|a| self.state.blocking_limit(order, a).is_some())
+        let held = self.state.orders.iter().filter(|(thread, order)| {
+            order.pause.is_none() && self.state.limits_in(**thread).iter().any(Option::is_some)
         });
         held.map(|(thread, _)| *thread).collect()
     }

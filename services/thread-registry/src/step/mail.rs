@@ -11,7 +11,7 @@ use shogun_proto::{
 use super::{Refusal, Step, next, notice};
 use crate::{
     changes::{Effect, Write},
-    state::{Letter, Order},
+    state::Letter,
 };
 
 /// Mail that has passed the checks.
@@ -192,10 +192,10 @@ impl Step<'_> {
         let Draft { from, to, title, body, urgent } = draft;
         let (thread, summary) = (name.thread(), Letter::summary_of(&body));
         if to.is_agent() && !self.state.orders.contains_key(&thread) {
-            let id = next(&mut self.state.realm.last.order);
-            let (summary, started_at) = (summary.clone(), self.now.wall);
-            self.state.orders.insert(thread, Order { id, summary, started_at, ..Order::default() });
-            self.set_status(thread, v1::OrderStatus::Running, String::new());
+            self.begin_order(thread, summary.clone());
+        }
+        if to == Account::King {
+            self.tally_word_to_king(thread, &body);
         }
         let order = self.state.orders.get_mut(&thread);
         let order_id = order.as_ref().map_or(0, |order| order.id);

@@ -9,7 +9,7 @@ use shogun_proto::{
 use super::{Step, notice};
 use crate::{
     changes::Write,
-    state::{Ending, Order, State},
+    state::{Ending, Job, Order, State},
 };
 
 const MAX_VAIN_WAITS: u8 = 3;
@@ -75,6 +75,9 @@ impl Step<'_> {
             let notice = notice::unanswered(order.last_words.as_ref());
             return self.notify_giver(thread, Account::King, notice);
         }
+        if order.held {
+            return self.settle_held_order(thread);
+        }
         let (status, reason) = match order.ending.take() {
             None => (OrderStatus::Done, String::new()),
             Some(Ending::Failed(reason)) => (OrderStatus::Failed, reason),
@@ -110,11 +113,16 @@ fn standing(state: &State, thread: ThreadId) -> Standing {
     let order = &state.orders[&thread];
     let running = Standing::Lasts(OrderStatus::Running, String::new());
     // So a status that needs the king is published after the mail that explains it.
-    if !order.post.is_empty() || state.turns_in(thread).next().is_some() {
+    let moves = |job: &Job| job.attempt.is_some() || (job.is_queued() && !job.calls_a_model());
+    if !order.post.is_empty()
+        || state.turns_in(thread).next().is_some()
+        || state.jobs_in(thread).any(|(_, job)| moves(job))
+    {
         return running;
     }
-    if order.due().next().is_some() {
-        let limits: Option<Vec<_>> = order.due().map(|a| state.blocking_limit(order, a)).collect();
+    let limits = state.limits_in(thread);
+    if !limits.is_empty() {
+        let limits: Option<Vec<_>> = limits.into_iter().collect();
         let soonest = limits.into_iter().flatten().min_by_key(|(_, parking)| parking.until);
         return match (&order.pause, soonest) {
             (Some(pause), _) => Standing::Lasts(OrderStatus::Paused, pause.reason.clone()),

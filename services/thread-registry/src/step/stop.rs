@@ -45,7 +45,9 @@ impl Step<'_> {
         let turns = self.state.turns().filter(|(agent, turn)| {
             turn.cancelled && covers(&turn.thread) && scope.agent.is_none_or(|only| only == *agent)
         });
-        let turns = turns.map(|(_, turn)| turn.id).collect();
+        let jobs = self.state.attempts().map(|(.., attempt)| &attempt.turn);
+        let jobs = jobs.filter(|job| job.cancelled && covers(&job.thread) && scope.agent.is_none());
+        let turns = turns.map(|(_, turn)| turn).chain(jobs).map(|turn| turn.id).collect();
         let give_up_at = self.now.wall + CONFIRMATION_TIMEOUT;
         self.state.realm.stops.push(PendingStop { seq, scope, turns, give_up_at });
         Ok((seq, total))
@@ -53,7 +55,7 @@ impl Step<'_> {
 
     pub(super) fn complete_stops(&mut self) {
         for stop in mem::take(&mut self.state.realm.stops) {
-            let confirmed = !self.state.turns().any(|(_, turn)| stop.turns.contains(&turn.id));
+            let confirmed = !self.state.all_turns().any(|turn| stop.turns.contains(&turn.id));
             if confirmed || stop.give_up_at <= self.now.wall {
                 self.emit(None, Kind::StopCompleted(stop.scope.view()));
                 self.changes.effects.push(Effect::StopCompleted { seq: stop.seq, confirmed });
@@ -94,7 +96,7 @@ impl Step<'_> {
         let order = self.order(thread);
         let addressed = order.post.values().map(|letter| letter.to).filter(|to| to.is_agent());
         let agents: BTreeSet<_> = order.desks.keys().copied().chain(addressed).collect();
-        let mut total = Cleared::default();
+        let mut total = Cleared { turns: self.cancel_jobs(thread), messages: 0 };
         for agent in agents {
             total.add(&self.clear_desk(thread, agent).0);
         }

@@ -14,7 +14,25 @@ use crate::{
     state::{ConnectionId, Letter, Turn},
 };
 
-const MAX_CUT_OFFS: u8 = 3;
+pub(super) const MAX_CUT_OFFS: u8 = 3;
+
+pub(super) fn outcome_of(turn: &Turn, ended: &v1::TurnEnded) -> TurnOutcome {
+    match &ended.failure {
+        _ if turn.cancelled => TurnOutcome::Cancelled,
+        _ if ended.cancelled => TurnOutcome::CutOff,
+        Some(failure) if failure.kind() == FailureKind::UsageLimit => TurnOutcome::Limited,
+        Some(_) => TurnOutcome::Failed,
+        None => TurnOutcome::Completed,
+    }
+}
+
+pub(super) fn died_too_often() -> v1::Failure {
+    v1::Failure {
+        kind: FailureKind::Crash.into(),
+        message: format!("its runner died during each of {MAX_CUT_OFFS} attempts"),
+        ..Default::default()
+    }
+}
 
 impl Step<'_> {
     pub(crate) fn open_session(&mut self, connection: ConnectionId, opened: v1::SessionOpened) {
@@ -26,14 +44,10 @@ impl Step<'_> {
     /// Ignores a turn that the connection does not hold: one reported twice, or cut off since.
     pub(crate) fn end_turn(&mut self, connection: ConnectionId, mut ended: v1::TurnEnded) {
         self.instruct(connection, Instruction::AcknowledgeTurn(ended.turn_id));
-        let Some((agent, turn)) = self.held_turn(connection, ended.turn_id) else { return };
-        let outcome = match &ended.failure {
-            _ if turn.cancelled => TurnOutcome::Cancelled,
-            _ if ended.cancelled => TurnOutcome::CutOff,
-            Some(failure) if failure.kind() == FailureKind::UsageLimit => TurnOutcome::Limited,
-            Some(_) => TurnOutcome::Failed,
-            None => TurnOutcome::Completed,
+        let Some((agent, turn)) = self.held_turn(connection, ended.turn_id) else {
+            return self.end_attempt(connection, ended);
         };
+        let outcome = outcome_of(&turn, &ended);
         self.store_end(agent, &turn, outcome, &mut ended);
         match outcome {
             TurnOutcome::Completed | TurnOutcome::Failed => self.conclude(agent, &turn, ended),
@@ -59,11 +73,7 @@ impl Step<'_> {
         if desk.cut_offs < MAX_CUT_OFFS {
             return self.store_end(agent, turn, TurnOutcome::CutOff, &mut ended);
         }
-        ended.failure = Some(v1::Failure {
-            kind: FailureKind::Crash.into(),
-            message: format!("its runner died during each of {MAX_CUT_OFFS} attempts"),
-            ..Default::default()
-        });
+        ended.failure = Some(died_too_often());
         self.store_end(agent, turn, TurnOutcome::Failed, &mut ended);
         self.conclude(agent, turn, ended);
     }
@@ -89,30 +99,48 @@ impl Step<'_> {
         outcome: TurnOutcome,
         ended: &mut v1::TurnEnded,
     ) {
-        let now = self.now.wall;
-        let mut usage = ended.usage.unwrap_or_default();
-        usage.turns = 1;
-        usage.duration_ms = u64::try_from((now - turn.started_at).num_milliseconds()).unwrap_or(0);
-        usage.cost_usd = usage.cost_usd.filter(|cost| cost.is_finite() && *cost >= 0.0);
-        let has_failure = matches!(outcome, TurnOutcome::Failed | TurnOutcome::Limited);
-        let failure = ended.failure.clone().filter(|_| has_failure);
-
+        let usage = self.usage_of(turn, ended);
         let seat = self.state.seats.entry(agent).or_default();
-        (seat.turn, seat.updated_at) = (None, Some(now));
+        (seat.turn, seat.updated_at) = (None, Some(self.now.wall));
         seat.usage += usage;
         if outcome == TurnOutcome::Failed {
             seat.failure =
-                failure.as_ref().map(|failure| shogun_text::headline(&failure.message, 500));
+                ended.failure.as_ref().map(|failure| shogun_text::headline(&failure.message, 500));
         }
         self.count_usage(turn, usage);
+        self.tally_turn(turn.thread, usage, &ended.output);
+        self.store_session(turn.thread, agent, ended.session.take());
+        self.store_turn(&agent.to_string(), turn, outcome, usage, ended);
+    }
+
+    pub(super) fn usage_of(&self, turn: &Turn, ended: &v1::TurnEnded) -> v1::Usage {
+        let reported = ended.usage.unwrap_or_default();
+        let duration = self.now.wall - turn.started_at;
+        v1::Usage {
+            turns: 1,
+            duration_ms: u64::try_from(duration.num_milliseconds()).unwrap_or(0),
+            cost_usd: reported.cost_usd.filter(|cost| cost.is_finite() && *cost >= 0.0),
+            ..reported
+        }
+    }
+
+    pub(super) fn store_turn(
+        &mut self,
+        agent: &str,
+        turn: &Turn,
+        outcome: TurnOutcome,
+        usage: v1::Usage,
+        ended: &mut v1::TurnEnded,
+    ) {
         if !self.state.threads.contains_key(&turn.thread) {
             return;
         }
 
+        let has_failure = matches!(outcome, TurnOutcome::Failed | TurnOutcome::Limited);
         let mut view = v1::Turn {
             outcome: outcome.into(),
-            failure,
-            ended_at: Some(to_wire(now)),
+            failure: ended.failure.clone().filter(|_| has_failure),
+            ended_at: Some(to_wire(self.now.wall)),
             usage: Some(usage),
             ..turn.view(agent)
         };
@@ -122,7 +150,6 @@ impl Step<'_> {
         let output = mem::take(&mut ended.output);
         self.changes.final_output.push((turn.id, output.clone()));
         self.changes.writes.push(Write::Turn { turn: view.clone(), output });
-        self.store_session(turn.thread, agent, ended.session.take());
         self.emit(Some(turn.thread), Kind::Turn(view));
     }
 

@@ -46,6 +46,11 @@ impl Transaction<'_> {
                  ON CONFLICT (thread_id, agent_id) DO UPDATE SET record = excluded.record",
                 params![thread.to_string(), agent.to_string(), session.encode_to_vec()],
             ),
+            Write::ForgetSessions(thread) => {
+                run(db, "DELETE FROM sessions WHERE thread_id = ?1", params![thread.to_string()])
+            }
+            Write::Job { id, thread, key, work } => self.insert_job(id, thread, &key, &work),
+            Write::JobResult { id, result } => self.put_job_result(id, &result),
             Write::DeleteThread(thread) => self.delete_thread(thread),
         }
     }
@@ -152,6 +157,7 @@ impl Transaction<'_> {
             "DELETE FROM orders WHERE thread_id = ?1",
             "DELETE FROM turns WHERE thread_id = ?1",
             "DELETE FROM sessions WHERE thread_id = ?1",
+            "DELETE FROM jobs WHERE thread_id = ?1",
             "DELETE FROM receipts WHERE thread_id = ?1",
             "DELETE FROM threads WHERE id = ?1",
             "INSERT INTO purges VALUES (?1)",

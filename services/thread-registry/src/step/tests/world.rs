@@ -10,7 +10,10 @@ use chrono::DateTime;
 use serde_json::Value;
 use shogun_config::Config;
 use shogun_mail::{Account, Role, ThreadId};
-use shogun_proto::v1::{self, OrderStatus, WaitKind, attach_response::Instruction, event::Kind};
+use shogun_proto::{
+    STEP_AGENTS,
+    v1::{self, OrderStatus, WaitKind, attach_response::Instruction, event::Kind},
+};
 
 use crate::{
     changes::Effect,
@@ -133,7 +136,8 @@ impl World {
         let offers =
             self.state.army().agents_of(role).map(|agent| (agent, offer.clone())).collect();
         let (name, incarnation, host) = (name.into(), incarnation.into(), "host".into());
-        let hello = Introduction { name, incarnation, role, host, offers, turn_ids };
+        let step_offers = STEP_AGENTS.map(|agent| (agent.to_owned(), offer.clone())).into();
+        let hello = Introduction { name, incarnation, role, host, offers, step_offers, turn_ids };
         self.step(|step| step.attach(connection, hello));
     }
 

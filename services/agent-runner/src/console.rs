@@ -1,0 +1,91 @@
+//! Runs shogun's own shell commands in a turn, and shows them in its output.
+
+use std::{path::Path, pin::pin, time::Duration};
+
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use crate::{
+    conversation::Transcript,
+    process::Processes,
+    provider::{Event, Failure, FailureKind, Item, OutputKind, Progress},
+};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Console<'a> {
+    pub(crate) processes: &'a Processes,
+    pub(crate) transcript: &'a Transcript,
+    pub(crate) cancel: &'a CancellationToken,
+}
+
+/// How a command ended.
+pub(crate) struct Ran {
+    /// `None` if it ran out of time.
+    pub(crate) exit_code: Option<i32>,
+    /// The end of stdout and stderr.
+    pub(crate) output: String,
+}
+
+impl Ran {
+    /// Its exit code, then its output.
+    pub(crate) fn account(&self) -> String {
+        let end = self.exit_code.map_or("timed out".to_owned(), |code| format!("exit code {code}"));
+        format!("{end}\n{}", self.output).trim_end().to_owned()
+    }
+}
+
+impl Console<'_> {
+    pub(crate) async fn run(
+        &self,
+        script: &str,
+        directory: &Path,
+        limit: Option<Duration>,
+    ) -> Result<Ran, Failure> {
+        let (id, kind) = (Uuid::new_v4().to_string(), OutputKind::Command);
+        let show = |progress, exit_code| {
+            let item =
+                Item { title: script.into(), progress, exit_code, ..Item::new(&id, kind, "") };
+            self.transcript.record(Event::Item(item));
+        };
+        show(Progress::Running, None);
+        let stop = self.cancel.child_token();
+        let on_output = |text| self.transcript.record(Event::Delta { id: id.clone(), kind, text });
+        let running = self.processes.shell(script, directory, &stop, on_output);
+        let outcome = within(limit, &stop, running).await;
+
+        let exit_code = outcome.as_ref().ok().and_then(|outcome| outcome.exit_code);
+        show(if exit_code == Some(0) { Progress::Done } else { Progress::Failed }, exit_code);
+        self.check()?;
+        let outcome = outcome.map_err(|error| {
+            let cause = format!("cannot run a command in {}: {error}", directory.display());
+            Failure::new(FailureKind::Refused, cause)
+        })?;
+        let cut = if outcome.is_cut { "…" } else { "" };
+        Ok(Ran { exit_code, output: format!("{cut}{}", outcome.output) })
+    }
+
+    /// Fails if the turn is cancelled.
+    pub(crate) fn check(&self) -> Result<(), Failure> {
+        match self.cancel.is_cancelled() {
+            true => Err(Failure::new(FailureKind::Unspecified, "the turn was cancelled")),
+            false => Ok(()),
+        }
+    }
+}
+
+/// Fires `stop` when the time is up, and lets the work end in good order.
+pub(crate) async fn within<T>(
+    limit: Option<Duration>,
+    stop: &CancellationToken,
+    work: impl Future<Output = T>,
+) -> T {
+    let mut work = pin!(work);
+    if let Some(limit) = limit {
+        match timeout(limit, &mut work).await {
+            Ok(done) => return done,
+            Err(_) => stop.cancel(),
+        }
+    }
+    work.await
+}

@@ -1,0 +1,172 @@
+//! Orders that a submitter of jobs holds open, and the work that it puts in them.
+
+use std::mem;
+
+use shogun_config::Permission;
+use shogun_mail::ThreadId;
+use shogun_proto::{
+    STEP_AGENTS,
+    v1::{self, OrderStatus, TurnOutcome, work::Kind},
+};
+
+use super::{Refusal, Step, next};
+use crate::{
+    changes::Write,
+    state::{Ending, JobKind, Letter, Order, Tally},
+};
+
+/// A tally is part of the live state, so it is kept small.
+const MAX_TOLD_BYTES: usize = 32 << 10;
+const MAX_TALLIED_NAMES: usize = 500;
+
+impl Step<'_> {
+    /// With no `thread` it starts one.
+    pub(crate) fn open_order(
+        &mut self,
+        thread: Option<ThreadId>,
+        request: &v1::OpenOrderRequest,
+    ) -> Result<v1::SendMessageResponse, Refusal> {
+        thread.map(|thread| self.require_thread(thread)).transpose()?;
+        if thread.is_some_and(|thread| self.state.orders.contains_key(&thread)) {
+            return Err(Refusal::WrongState("the thread is already at work".into()));
+        }
+        let after_seq = self.state.realm.last.event;
+        let title = shogun_text::normalize(&request.title);
+        let thread =
+            thread.unwrap_or_else(|| self.open_thread(Some(shogun_text::headline(&title, 60))));
+        self.begin_order(thread, Letter::summary_of(&title));
+        let order = self.order(thread);
+        (order.held, order.answered) = (true, true);
+        let (thread_id, order_id) = (thread.to_string(), order.id);
+        Ok(v1::SendMessageResponse { thread_id, order_id, after_seq, ..Default::default() })
+    }
+
+    pub(super) fn begin_order(&mut self, thread: ThreadId, summary: String) {
+        let (id, started_at) = (next(&mut self.state.realm.last.order), self.now.wall);
+        self.state.orders.insert(thread, Order { id, summary, started_at, ..Order::default() });
+        self.set_status(thread, OrderStatus::Running, String::new());
+    }
+
+    pub(crate) fn release_order(
+        &mut self,
+        thread: ThreadId,
+        request: v1::CloseOrderRequest,
+    ) -> Result<(), Refusal> {
+        let status = request.status();
+        if !matches!(status, OrderStatus::Done | OrderStatus::Failed | OrderStatus::Stopped) {
+            return Err(Refusal::Invalid("status must be DONE, FAILED or STOPPED".into()));
+        }
+        if self.holds(thread, request.order_id) {
+            self.clear_order(thread);
+            self.close_order(thread, status, shogun_text::headline(&request.reason, 500));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn submit_job(
+        &mut self,
+        (thread, order): (ThreadId, u64),
+        key: String,
+        work: v1::Work,
+    ) -> Result<u64, Refusal> {
+        if !self.holds(thread, order) {
+            return Err(Refusal::OrderEnded);
+        }
+        let kind = match &work.kind {
+            Some(Kind::ModelStep(step)) => self.check_step(step)?,
+            Some(Kind::ShellCommand(_)) => JobKind::Command,
+            Some(Kind::Campaign(campaign)) => self.begin_campaign(thread, campaign)?,
+            Some(Kind::Checkpoint(_)) => {
+                return Err(Refusal::WrongState("the thread is not isolated".into()));
+            }
+            None => return Err(Refusal::Invalid("work is required".into())),
+        };
+        Ok(self.add_job((thread, order), key, kind, work))
+    }
+
+    fn holds(&self, thread: ThreadId, id: u64) -> bool {
+        self.state.orders.get(&thread).is_some_and(|order| order.held && order.id == id)
+    }
+
+    fn check_step(&self, step: &v1::ModelStep) -> Result<JobKind, Refusal> {
+        if !STEP_AGENTS.contains(&step.agent_id.as_str()) {
+            let agents = STEP_AGENTS.join(", ");
+            return Err(Refusal::Invalid(format!("agent_id must be one of {agents}")));
+        }
+        if !step.permission.is_empty() && Permission::named(&step.permission).is_none() {
+            return Err(Refusal::Invalid("permission must be read, workspace or full".into()));
+        }
+        let provider = Some(step.provider.clone()).filter(|name| !name.is_empty());
+        if let Some(name) = &provider {
+            self.state.config.check_provider(name).map_err(Refusal::Invalid)?;
+        }
+        Ok(JobKind::Step { agent: step.agent_id.clone(), provider })
+    }
+
+    fn begin_campaign(
+        &mut self,
+        thread: ThreadId,
+        campaign: &v1::Campaign,
+    ) -> Result<JobKind, Refusal> {
+        if self.campaign(thread).is_some() {
+            return Err(Refusal::WrongState("the order's last campaign has not ended".into()));
+        }
+        let v1::Campaign { body, provider } = campaign.clone();
+        let message =
+            v1::SendMessageRequest { body, provider, title: "task".into(), ..Default::default() };
+        self.send_from_king(Some(thread), &message)?;
+        self.changes.writes.push(Write::ForgetSessions(thread));
+        let order = self.order(thread);
+        (order.reporters, order.last_words) = Default::default();
+        Ok(JobKind::Campaign(Tally::default()))
+    }
+
+    fn campaign(&mut self, thread: ThreadId) -> Option<(u64, &mut Tally, &mut v1::Usage)> {
+        self.state.realm.jobs.iter_mut().find_map(|(id, job)| match &mut job.kind {
+            JobKind::Campaign(tally) if job.thread == thread => Some((*id, tally, &mut job.usage)),
+            _ => None,
+        })
+    }
+
+    pub(super) fn tally_turn(&mut self, thread: ThreadId, used: v1::Usage, did: &[v1::OutputItem]) {
+        let Some((_, tally, usage)) = self.campaign(thread) else { return };
+        *usage += used;
+        for item in did {
+            let found = [(&mut tally.tools, item.tool_name()), (&mut tally.files, item.file())];
+            for (names, name) in found.into_iter().filter(|(set, _)| set.len() < MAX_TALLIED_NAMES)
+            {
+                names.extend(name.map(str::to_owned));
+            }
+        }
+    }
+
+    pub(super) fn tally_word_to_king(&mut self, thread: ThreadId, body: &str) {
+        if let Some((_, tally, _)) = self.campaign(thread) {
+            let all = format!("{}\n\n{body}", tally.told_king);
+            tally.told_king = shogun_text::tail(all.trim_start(), MAX_TOLD_BYTES).to_owned();
+        }
+    }
+
+    /// The mail of a held order has settled, which ends its campaign and not the order.
+    pub(super) fn settle_held_order(&mut self, thread: ThreadId) {
+        self.set_status(thread, OrderStatus::Running, String::new());
+        let (outcome, failure) = match self.order(thread).ending.take() {
+            None => (TurnOutcome::Completed, None),
+            Some(Ending::Stopped) => (TurnOutcome::Cancelled, None),
+            Some(Ending::Failed(message)) => {
+                (TurnOutcome::Failed, Some(v1::Failure { message, ..Default::default() }))
+            }
+        };
+        let Some((id, tally, _)) = self.campaign(thread) else { return };
+        let Tally { told_king, tools, files } = mem::take(tally);
+        let result = v1::JobResult {
+            outcome: outcome.into(),
+            failure,
+            text: told_king,
+            tools_used: tools.into_iter().collect(),
+            files_changed: files.into_iter().collect(),
+            ..Default::default()
+        };
+        self.finish_job(id, result);
+    }
+}
