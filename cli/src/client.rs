@@ -1,6 +1,6 @@
 //! Calls to the registry that ride out its restarts, with errors fit for a terminal.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use anyhow::{anyhow, bail};
 use clap::Args;
@@ -61,7 +61,8 @@ impl Client {
     /// Whether there can be any thread. If not, nothing need be started or created to find out.
     pub(crate) fn has_history(&self) -> anyhow::Result<bool> {
         let Settings { workspace, config, .. } = &self.settings;
-        let has_files = workspace.database().exists() || workspace.history().exists();
+        let has_files =
+            workspace.database().file().is_some_and(Path::exists) || workspace.history().exists();
         Ok(config.database.is_some() || has_files || self.expects_registry()?)
     }
 

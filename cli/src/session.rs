@@ -109,7 +109,8 @@ impl<'a> Session<'a> {
             self.presence = Group::Clients.try_close(workspace)?;
             if self.presence.is_some() {
                 // A new database gets its threads from the files, which only the watcher reads.
-                let must_import = !workspace.database().exists() && workspace.history().exists();
+                let must_import = !workspace.database().file().is_some_and(|file| file.exists())
+                    && workspace.history().exists();
                 let watcher = must_import.then_some(Service::Watcher);
                 self.try_hosting([Service::Registry].into_iter().chain(watcher).collect()).await?;
             }

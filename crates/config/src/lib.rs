@@ -4,6 +4,7 @@
 
 mod channels;
 mod config;
+mod database;
 mod environment;
 mod file;
 mod limits;
@@ -16,6 +17,7 @@ mod workspace;
 
 pub use channels::{Channels, DiscordChannel, FileChannel, SlackChannel, TelegramChannel, UserId};
 pub use config::{AshigaruProfile, Config, Permission, Server, Watcher};
+pub use database::{Database, DatabaseUrl};
 pub use limits::{Budget, Limits};
 pub use per_agent::PerAgent;
 pub use providers::{AcpAgent, BUILT_IN_PROVIDERS, Claude, Codex, Effort, Gemini, OpenAi};

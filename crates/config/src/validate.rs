@@ -36,6 +36,13 @@ pub(crate) fn parse(json: &Value) -> Result<Config, BadValue> {
     if !(1..=MAX_ASHIGARU).contains(&config.ashigaru_count) {
         return Err(BadValue::new("ashigaruCount", ashigaru_range()));
     }
+    let scheme = config.database.as_deref().and_then(|setting| setting.split_once("://"));
+    if scheme.is_some_and(|(scheme, _)| !["postgres", "postgresql"].contains(&scheme)) {
+        return Err(BadValue::new(
+            "database",
+            "expected a file, or a URL that starts with postgres://",
+        ));
+    }
     let costs = [("Order", config.limits.cost_per_order), ("Day", config.limits.cost_per_day)];
     if let Some((span, _)) = costs.iter().find(|(_, cost)| cost.is_some_and(|cost| cost <= 0.0)) {
         return Err(BadValue::new(format!("limits.costPer{span}"), "expected a number above 0"));

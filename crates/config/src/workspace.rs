@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use uuid::Uuid;
 
-use crate::Config;
+use crate::{Config, Database};
 
 /// Where things are in the user's project. Every path is absolute.
 #[derive(Clone, Debug)]
@@ -10,7 +10,7 @@ pub struct Workspace {
     root: PathBuf,
     base: PathBuf,
     history: PathBuf,
-    database: PathBuf,
+    database: Database,
 }
 
 impl Workspace {
@@ -19,7 +19,12 @@ impl Workspace {
         let base = root.join(&config.base_dir);
         Self {
             history: config.history_dir.as_ref().map_or(base.join("history"), |dir| root.join(dir)),
-            database: config.database.as_ref().map_or(base.join("shogun.db"), |at| root.join(at)),
+            database: config
+                .database
+                .as_ref()
+                .map_or(Database::Sqlite(base.join("shogun.db")), |setting| {
+                    Database::new(setting, &root)
+                }),
             base,
             root,
         }
@@ -44,7 +49,7 @@ impl Workspace {
         &self.history
     }
 
-    pub fn database(&self) -> &Path {
+    pub fn database(&self) -> &Database {
         &self.database
     }
 

@@ -5,8 +5,10 @@ mod connection;
 mod context;
 mod listener;
 mod retry;
+pub mod tls;
 mod token;
 pub mod tunnel;
+mod workspace_id;
 
 pub use claim::Claim;
 pub use connection::{Connection, Transport};
@@ -14,6 +16,7 @@ pub use context::{Context, host_name};
 pub use listener::{ListenError, Listener};
 pub use retry::{Reconnect, is_passing};
 pub use token::{Token, TokenError};
+pub use workspace_id::WorkspaceId;
 
 /// The service that every other process connects to.
 pub const REGISTRY: &str = "thread-registry";

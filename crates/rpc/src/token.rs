@@ -3,6 +3,7 @@
 use std::{
     env, fmt, fs,
     io::{self, Write as _},
+    os::unix::fs::PermissionsExt as _,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -39,7 +40,7 @@ impl Token {
         let default = state_home.map(|home| home.join("shogun").join(workspace.id()).join("token"));
         let file = variable("SHOGUN_TOKEN_FILE").map(PathBuf::from).or(default);
         let file = file.ok_or(TokenError::NoHome)?;
-        match read_or_create(&file) {
+        match read_or_create(&file, 0o600) {
             Ok(text) => Self::parse(&text, &file.display().to_string()),
             Err(cause) => Err(TokenError::File { file, cause }),
         }
@@ -82,13 +83,14 @@ impl fmt::Debug for Token {
     }
 }
 
-/// Of several processes that start at once, one writes the file and all read the same token.
-fn read_or_create(file: &Path) -> io::Result<String> {
+/// Of several processes that start at once, one writes the file and all read the same text.
+pub(crate) fn read_or_create(file: &Path, mode: u32) -> io::Result<String> {
     if !file.exists() {
         let folder = file.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
-        // A temporary file is readable by its owner alone.
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        let mut draft = tempfile::Builder::new()
+            .permissions(fs::Permissions::from_mode(mode))
+            .tempfile_in(folder)?;
         writeln!(draft, "{}", Uuid::new_v4().simple())?;
         draft.as_file().sync_all()?;
         match draft.persist_noclobber(file) {

@@ -12,12 +12,10 @@ mod system;
 mod tasks;
 mod threads;
 
-use std::{
-    path::PathBuf,
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, Utc};
+use shogun_config::Database;
 use shogun_mail::ThreadId;
 use shogun_proto::v1::{
     self, admin_service_server as admin_server, agent_service_server as agent,
@@ -59,14 +57,14 @@ type Answer<T> = Result<Response<T>, Status>;
 pub(crate) struct Api {
     engine: Engine,
     hub: Arc<Hub>,
-    database: Arc<PathBuf>,
+    database: Arc<Database>,
     /// One connection is kept between reads; concurrent reads open their own.
     idle_reader: Arc<Mutex<Option<History>>>,
     started_at: DateTime<Utc>,
 }
 
 impl Api {
-    pub(crate) fn new(engine: Engine, hub: Arc<Hub>, database: PathBuf) -> Self {
+    pub(crate) fn new(engine: Engine, hub: Arc<Hub>, database: Database) -> Self {
         Self {
             engine,
             hub,
@@ -106,7 +104,8 @@ impl Api {
             let kept = idle.lock().ok().and_then(|mut idle| idle.take());
             let history = kept.map_or_else(|| History::open(&database), Ok)?;
             let found = read(&history);
-            if let Ok(mut idle) = idle.lock() {
+            // A connection that failed may be one that PostgreSQL has closed.
+            if let (Ok(_), Ok(mut idle)) = (&found, idle.lock()) {
                 *idle = Some(history);
             }
             found

@@ -69,11 +69,10 @@ impl<'a> Batch<'a> {
         for write in changes.writes.drain(..) {
             db.write(write, &changes.events)?;
         }
+        db.complete_turns(&mut changes.effects[first_new_effect..])?;
         for effect in &mut changes.effects[first_new_effect..] {
-            match effect {
-                Effect::StartTurn { start, letters, .. } => db.complete_turn(start, letters)?,
-                Effect::StartJob { start, .. } => db.complete_job(start)?,
-                _ => {}
+            if let Effect::StartJob { start, .. } = effect {
+                db.complete_job(start)?;
             }
         }
         Ok(decision)
@@ -92,12 +91,14 @@ impl<'a> Batch<'a> {
 
 impl Engine {
     /// Loads the state and starts the thread. The future ends if the thread has to give up.
-    pub(crate) fn start(
+    pub(crate) async fn start(
         mut store: Store,
         config: Config,
         hub: Arc<Hub>,
     ) -> anyhow::Result<(Self, impl Future<Output = anyhow::Result<()>>)> {
-        let (state, stored) = store.begin()?.load(config).context("cannot load the database")?;
+        let load = move || (store.begin().and_then(|db| db.load(config)), store);
+        let (loaded, store) = tokio::task::spawn_blocking(load).await?;
+        let (state, stored) = loaded.context("cannot load the database")?;
         hub.resume(&state);
         let (requests, inbox) = mpsc::channel();
         let (finished, outcome) = oneshot::channel();

@@ -5,6 +5,7 @@
 
 mod api;
 mod changes;
+mod election;
 mod engine;
 mod error;
 mod hub;
@@ -16,9 +17,10 @@ mod telemetry;
 use std::sync::Arc;
 
 use anyhow::Context as _;
-use shogun_rpc::{Claim, Context, Listener, REGISTRY};
+use shogun_rpc::{Claim, Context, Listener, REGISTRY, WorkspaceId};
 
-use crate::{api::Api, engine::Engine, hub::Hub, store::Store};
+pub use crate::store::snapshot;
+use crate::{api::Api, engine::Engine, hub::Hub, store::Candidate};
 
 /// Serves until shutdown.
 pub async fn run(context: Context) -> anyhow::Result<()> {
@@ -30,8 +32,12 @@ pub async fn run(context: Context) -> anyhow::Result<()> {
 
     let hub = Arc::new(Hub::new());
     let _presence = hub.processes.enter(listener.process(REGISTRY));
-    let store = Store::open(workspace.database())?;
-    let (engine, engine_ended) = Engine::start(store, config.clone(), hub.clone())?;
+    let candidate =
+        Candidate::new(workspace.database().clone(), WorkspaceId::read_or_create(workspace)?);
+    let Some(store) = context.shutdown.run_until_cancelled(election::win(candidate)).await else {
+        return Ok(());
+    };
+    let (engine, engine_ended) = Engine::start(store?, config.clone(), hub.clone()).await?;
     let routes = Api::new(engine, hub, workspace.database().to_owned()).into_routes();
 
     claim.publish(&listener.address().to_string())?;

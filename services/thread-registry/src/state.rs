@@ -129,7 +129,7 @@ pub(crate) struct Scope {
     pub(crate) agent: Option<Account>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Thread {
     /// Rises in order of creation.
     pub(crate) position: u64,

@@ -48,7 +48,7 @@ fn import(batch: &mut Batch<'_>, id: ThreadId, past: &v1::PastThread) -> Result<
     for mail in &past.mail {
         if let Some(file) = &mail.file
             && seen.insert((&file.name, &file.to, &file.from))
-            && batch.db.known_mail(file)?.is_none()
+            && batch.db.known_mail(std::slice::from_ref(file))?[0].is_none()
         {
             new_mail.push(mail);
         }

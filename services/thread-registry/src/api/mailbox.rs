@@ -1,3 +1,5 @@
+use std::{collections::HashSet, slice};
+
 use futures::{StreamExt as _, stream, stream::BoxStream};
 use shogun_mail::HandName;
 use shogun_proto::v1::{self, mailbox_service_server::MailboxService};
@@ -5,7 +7,7 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status};
 
 use super::{Answer, Api, required};
-use crate::{engine::Batch, error::Error, hub::Errand, store::Receipt};
+use crate::{engine::Batch, error::Error, hub::Errand, step::Known, store::Receipt};
 
 const MAX_ERRANDS_AT_ONCE: usize = 1024;
 const MAX_FRAME_BYTES: usize = 8 << 20;
@@ -38,9 +40,7 @@ impl MailboxService for Api {
 
     async fn accept(&self, request: Request<v1::AcceptRequest>) -> Answer<v1::AcceptResponse> {
         let files = request.into_inner().mail;
-        let verdicts = self
-            .engine
-            .command(move |batch| files.iter().map(|file| accept(batch, file)).collect());
+        let verdicts = self.engine.command(move |batch| accept_all(batch, &files));
         Ok(Response::new(v1::AcceptResponse { verdicts: verdicts.await? }))
     }
 
@@ -70,8 +70,25 @@ impl MailboxService for Api {
     }
 }
 
-fn accept(batch: &mut Batch<'_>, file: &v1::IncomingMail) -> Result<v1::Verdict, Error> {
-    let known = batch.db.known_mail(file)?;
+fn accept_all(
+    batch: &mut Batch<'_>,
+    files: &[v1::IncomingMail],
+) -> Result<Vec<v1::Verdict>, Error> {
+    let mut seen = HashSet::new();
+    let verdicts = files.iter().zip(batch.db.known_mail(files)?).map(|(file, mut known)| {
+        if !seen.insert((&file.to, &file.from, &file.name)) {
+            known = batch.db.known_mail(slice::from_ref(file))?.pop().flatten();
+        }
+        accept(batch, file, known)
+    });
+    verdicts.collect()
+}
+
+fn accept(
+    batch: &mut Batch<'_>,
+    file: &v1::IncomingMail,
+    known: Option<Known>,
+) -> Result<v1::Verdict, Error> {
     let thread = HandName::read(&file.name).thread;
     let Err(rejection) = batch.step(|step| step.accept(file, known))? else {
         let traceparent = batch.step(|step| step.trace(thread, ""))?;

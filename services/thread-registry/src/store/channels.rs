@@ -17,7 +17,7 @@ impl Transaction<'_> {
     ) -> Result<Vec<ChannelRecord>> {
         let sql = "SELECT kind, id, document FROM channel_records
                    WHERE channel = ?1 AND (?2 = '' OR kind = ?2)";
-        all(&self.0, sql, params![channel, kind.unwrap_or_default()], |row| {
+        all(self.0, sql, params![channel, kind.unwrap_or_default()], |row| {
             let document: String = row.get(2)?;
             Ok(ChannelRecord { kind: row.get(0)?, id: row.get(1)?, document: Some(document) })
         })
@@ -28,13 +28,13 @@ impl Transaction<'_> {
         let (kind, id) = (record.kind.as_str(), record.id.as_str());
         match record.document.as_deref() {
             Some(document) => run(
-                &self.0,
+                self.0,
                 "INSERT INTO channel_records VALUES (?1, ?2, ?3, ?4)
                  ON CONFLICT (channel, kind, id) DO UPDATE SET document = excluded.document",
                 params![channel, kind, id, document],
             ),
             None => run(
-                &self.0,
+                self.0,
                 "DELETE FROM channel_records WHERE channel = ?1 AND kind = ?2 AND id = ?3",
                 params![channel, kind, id],
             ),

@@ -1,19 +1,21 @@
 //! Reads history on connections of its own, so that a long search never holds up a commit.
 
-use std::path::Path;
+use std::ops::ControlFlow;
 
-use rusqlite::{Connection, Params, Row, params};
+use rusqlite::params;
+use shogun_config::Database;
 use shogun_proto::v1::{self, event::Kind};
 
 use super::{
-    Result, connect,
+    Result,
     rows::{AFTER_MESSAGE, first, int, message, number, proto, select_message},
+    sql::{Db, Params, Row},
 };
 
 /// A page ends early past this size, so that it fits in a gRPC message.
 const MAX_PAGE_BYTES: usize = 8 << 20;
 
-pub(crate) struct History(Connection);
+pub(crate) struct History(pub(super) Db);
 
 pub(crate) struct Page<T> {
     pub(crate) items: Vec<T>,
@@ -29,9 +31,14 @@ pub(crate) struct MessageQuery {
 }
 
 impl History {
-    pub(crate) fn open(file: &Path) -> Result<Self> {
-        let db = connect(file)?;
-        db.pragma_update(None, "query_only", true)?;
+    pub(crate) fn open(database: &Database) -> Result<Self> {
+        let (db, read_only) = match database {
+            Database::Sqlite(file) => (Db::existing_sqlite(file)?, "PRAGMA query_only = ON"),
+            Database::Postgres(url) => {
+                (Db::postgres(url.expose())?, "SET default_transaction_read_only = on")
+            }
+        };
+        db.script(read_only)?;
         Ok(Self(db))
     }
 
@@ -40,7 +47,7 @@ impl History {
             ", e.event FROM events e LEFT JOIN messages m ON m.id = e.message_id
              WHERE e.seq > ?1 ORDER BY e.seq"
         );
-        self.page(sql, [int(after_seq)], limit, |row| {
+        self.page(sql, params![int(after_seq)], limit, |row| {
             let mut event: v1::Event = proto(row, AFTER_MESSAGE)?;
             if event.kind.is_none() {
                 event.kind = Some(Kind::Message(message(row)?));
@@ -59,8 +66,9 @@ impl History {
     }
 
     pub(crate) fn seq_of(&self, thread_id: &str, message_id: &str) -> Result<Option<u64>> {
-        let sql = "SELECT seq FROM messages WHERE name = ?1 AND +thread_id = ?2 AND seq > 0";
-        first(&self.0, sql, [message_id, thread_id], |row| number(row, 0))
+        // Joining '' on keeps the planner from the thread's index, which is the longer way.
+        let sql = "SELECT seq FROM messages WHERE name = ?1 AND thread_id || '' = ?2 AND seq > 0";
+        first(&self.0, sql, params![message_id, thread_id], |row| number(row, 0))
     }
 
     /// A scan, newest first: a word index would miss short words inside Japanese text.
@@ -80,7 +88,7 @@ impl History {
 
     pub(crate) fn orders(&self, thread_id: &str, limit: usize) -> Result<Page<v1::Order>> {
         let sql = "SELECT record FROM orders WHERE thread_id = ?1 ORDER BY id DESC";
-        self.page(sql, [thread_id], limit, |row| proto(row, 0))
+        self.page(sql, params![thread_id], limit, |row| proto(row, 0))
     }
 
     pub(crate) fn turns(
@@ -109,27 +117,32 @@ impl History {
     }
 
     pub(crate) fn turn(&self, id: u64) -> Result<Option<(v1::Turn, Vec<v1::OutputItem>)>> {
-        first(&self.0, "SELECT record, output FROM turns WHERE id = ?1", [int(id)], |row| {
+        first(&self.0, "SELECT record, output FROM turns WHERE id = ?1", params![int(id)], |row| {
             Ok((proto(row, 0)?, proto::<v1::TurnOutput>(row, 1)?.items))
         })
     }
 
-    fn page<T: prost::Message>(
+    /// `sql` has no `LIMIT` of its own.
+    pub(super) fn page<T: prost::Message>(
         &self,
         sql: &str,
-        values: impl Params,
+        values: Params<'_>,
         limit: usize,
-        read: impl FnMut(&Row<'_>) -> Result<T>,
+        mut read: impl FnMut(&Row<'_>) -> Result<T>,
     ) -> Result<Page<T>> {
-        let (mut items, mut bytes) = (Vec::new(), 0);
-        for item in self.0.prepare_cached(sql)?.query_and_then(values, read)? {
-            let item = item?;
-            if items.len() >= limit || bytes >= MAX_PAGE_BYTES {
-                return Ok(Page { items, more: true });
+        let sql = format!("{sql} LIMIT ?{}", values.len() + 1);
+        let one_more = int((limit as u64).saturating_add(1));
+        let (mut page, mut bytes) = (Page { items: Vec::new(), more: false }, 0);
+        self.0.each(&sql, &[values, params![one_more]].concat(), |row| {
+            page.more = page.items.len() >= limit || bytes >= MAX_PAGE_BYTES;
+            if page.more {
+                return Ok(ControlFlow::Break(()));
             }
+            let item = read(row)?;
             bytes += item.encoded_len();
-            items.push(item);
-        }
-        Ok(Page { items, more: false })
+            page.items.push(item);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(page)
     }
 }

@@ -13,20 +13,20 @@ use super::{
 
 impl Transaction<'_> {
     pub(crate) fn job_with_key(&self, key: &str) -> Result<Option<u64>> {
-        first(&self.0, "SELECT id FROM jobs WHERE key = ?1", params![key], |row| number(row, 0))
+        first(self.0, "SELECT id FROM jobs WHERE key = ?1", params![key], |row| number(row, 0))
     }
 
     /// Fills in a job's work.
     pub(crate) fn complete_job(&self, start: &mut v1::StartJob) -> Result<()> {
         let (sql, id) = ("SELECT record FROM jobs WHERE id = ?1 AND ended = 0", start.job_id);
-        let work = first(&self.0, sql, params![int(id)], |row| proto(row, 0))?;
+        let work = first(self.0, sql, params![int(id)], |row| proto(row, 0))?;
         start.work = Some(work.ok_or_else(|| unreadable(format!("job {id} is missing")))?);
         Ok(())
     }
 
     pub(crate) fn job_result(&self, id: u64) -> Result<Option<v1::JobResult>> {
         let sql = "SELECT record FROM jobs WHERE id = ?1 AND ended = 1";
-        first(&self.0, sql, params![int(id)], |row| proto(row, 0))
+        first(self.0, sql, params![int(id)], |row| proto(row, 0))
     }
 
     pub(super) fn insert_job(
@@ -37,11 +37,11 @@ impl Transaction<'_> {
         work: &v1::Work,
     ) -> Result<()> {
         let values = params![int(id), thread.to_string(), key, work.encode_to_vec()];
-        run(&self.0, "INSERT INTO jobs VALUES (?1, ?2, ?3, 0, ?4)", values)
+        run(self.0, "INSERT INTO jobs VALUES (?1, ?2, ?3, 0, ?4)", values)
     }
 
     pub(super) fn put_job_result(&self, id: u64, result: &v1::JobResult) -> Result<()> {
         let sql = "UPDATE jobs SET ended = 1, record = ?2 WHERE id = ?1";
-        run(&self.0, sql, params![int(id), result.encode_to_vec()])
+        run(self.0, sql, params![int(id), result.encode_to_vec()])
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use rusqlite::params;
 use serde::{Serialize, de::DeserializeOwned};
 use shogun_config::Config;
 use shogun_mail::ThreadId;
@@ -24,7 +25,7 @@ impl Transaction<'_> {
     pub(crate) fn load(&self, config: Config) -> Result<(State, LiveRows)> {
         let mut state = State::new(config);
         let rows: Vec<(String, String)> =
-            all(&self.0, "SELECT key, document FROM live", [], |row| {
+            all(self.0, "SELECT key, document FROM live", params![], |row| {
                 Ok((row.get(0)?, row.get(1)?))
             })?;
         for (key, document) in &rows {
@@ -61,12 +62,12 @@ impl Transaction<'_> {
         }
 
         for key in stored.0.keys().filter(|key| !current.contains_key(*key)) {
-            run(&self.0, "DELETE FROM live WHERE key = ?1", [key])?;
+            run(self.0, "DELETE FROM live WHERE key = ?1", params![key])?;
         }
         for (key, document) in current.iter().filter(|(key, new)| stored.0.get(*key) != Some(new)) {
             let sql = "INSERT INTO live VALUES (?1, ?2)
                        ON CONFLICT (key) DO UPDATE SET document = excluded.document";
-            run(&self.0, sql, [key, document])?;
+            run(self.0, sql, params![key, document])?;
         }
         stored.0 = current;
         Ok(())
@@ -75,17 +76,17 @@ impl Transaction<'_> {
     fn threads(&self) -> Result<Vec<(ThreadId, Thread)>> {
         let sql = "SELECT id, position, title, created_at, updated_at, status, usage, origin
                    FROM threads";
-        all(&self.0, sql, [], |row| {
+        all(self.0, sql, params![], |row| {
             let thread = Thread {
                 position: number(row, 1)?,
                 title: row.get(2)?,
                 created_at: time(row, 3)?,
                 updated_at: time(row, 4)?,
-                status: row.get::<_, i32>(5)?.try_into().map_err(unreadable)?,
+                status: row.get::<i32>(5)?.try_into().map_err(unreadable)?,
                 usage: proto(row, 6)?,
                 origin: Some(proto::<Origin>(row, 7)?).filter(|at| !at.channel.is_empty()),
             };
-            Ok((row.get::<_, String>(0)?.parse().map_err(unreadable)?, thread))
+            Ok((row.get::<String>(0)?.parse().map_err(unreadable)?, thread))
         })
     }
 
@@ -95,7 +96,7 @@ impl Transaction<'_> {
             ", m.id, p.urgent FROM pending_mail p CROSS JOIN messages m
              WHERE m.id = p.message_id AND m.discarded = 0"
         );
-        all(&self.0, sql, [], |row| {
+        all(self.0, sql, params![], |row| {
             let mail = message(row)?;
             let letter = Letter {
                 id: number(row, AFTER_MESSAGE)?,

@@ -1,15 +1,17 @@
 //! The few facts from history that a command needs. They are read in the command's transaction.
 
 use prost::Message as _;
-use rusqlite::params;
+use rusqlite::{ToSql, params};
 use shogun_proto::v1;
 
 use super::{
     Result, Transaction,
-    rows::{AFTER_MESSAGE, all, first, int, message, number, proto, run, select_message},
+    rows::{
+        AFTER_MESSAGE, all, first, first_of_each, int, message, number, proto, run, select_message,
+    },
     unreadable,
 };
-use crate::step::Known;
+use crate::{changes::Effect, step::Known};
 
 /// Proof that something was done.
 #[derive(Default)]
@@ -20,27 +22,43 @@ pub(crate) struct Receipt {
 }
 
 impl Transaction<'_> {
-    pub(crate) fn known_mail(&self, file: &v1::IncomingMail) -> Result<Option<Known>> {
-        first(
-            &self.0,
-            select_message!(
-                ", m.id FROM messages m WHERE name = ?1 AND recipient = ?2 AND sender = ?3"
-            ),
-            [&file.name, &file.to, &file.from],
-            |row| Ok(Known { id: number(row, AFTER_MESSAGE)?, message: message(row)? }),
-        )
+    /// The stored mail that has each file's recipient, sender and name.
+    pub(crate) fn known_mail(&self, files: &[v1::IncomingMail]) -> Result<Vec<Option<Known>>> {
+        let sql = select_message!(
+            ", m.id FROM messages m WHERE name = ?1 AND recipient = ?2 AND sender = ?3"
+        );
+        let keys = files.iter().map(|file| [&file.name as &dyn ToSql, &file.to, &file.from]);
+        first_of_each(self.0, sql, keys, |row| {
+            Ok(Known { id: number(row, AFTER_MESSAGE)?, message: message(row)? })
+        })
     }
 
-    /// Fills in a turn's mail and session.
-    pub(crate) fn complete_turn(&self, start: &mut v1::StartTurn, letters: &[u64]) -> Result<()> {
-        for id in letters {
-            let sql = select_message!(" FROM messages m WHERE id = ?1");
-            let found = first(&self.0, sql, [int(*id)], message)?;
-            start.mail.push(found.ok_or_else(|| unreadable(format!("message {id} is missing")))?);
-        }
+    /// Fills in the mail and the session of each turn that these effects start.
+    pub(crate) fn complete_turns(&self, effects: &mut [Effect]) -> Result<()> {
+        let turns = effects.iter_mut().filter_map(|effect| match effect {
+            Effect::StartTurn { start, letters, .. } => Some((start, letters)),
+            _ => None,
+        });
+        let turns: Vec<_> = turns.collect();
+
+        let ids: Vec<_> =
+            turns.iter().flat_map(|(_, letters)| letters.iter()).map(|id| int(*id)).collect();
+        let sql = select_message!(" FROM messages m WHERE id = ?1");
+        let keys = ids.iter().map(|id| [id as &dyn ToSql]);
+        let mut mail = first_of_each(self.0, sql, keys, message)?.into_iter();
+
         let sql = "SELECT record FROM sessions WHERE thread_id = ?1 AND agent_id = ?2";
-        start.session =
-            first(&self.0, sql, [&start.thread_id, &start.agent_id], |row| proto(row, 0))?;
+        let keys = turns.iter().map(|(start, _)| [&start.thread_id as &dyn ToSql, &start.agent_id]);
+        let sessions = first_of_each(self.0, sql, keys, |row| proto(row, 0))?;
+
+        for ((start, letters), session) in turns.into_iter().zip(sessions) {
+            start.session = session;
+            for (id, found) in letters.iter().zip(mail.by_ref()) {
+                start
+                    .mail
+                    .push(found.ok_or_else(|| unreadable(format!("message {id} is missing")))?);
+            }
+        }
         Ok(())
     }
 
@@ -49,7 +67,7 @@ impl Transaction<'_> {
         let sql = "SELECT m.name, m.sender, m.recipient, m.body
                    FROM pending_mail p CROSS JOIN messages m
                    WHERE m.id = p.message_id AND m.seq = 0 ORDER BY p.message_id";
-        all(&self.0, sql, [], |row| {
+        all(self.0, sql, params![], |row| {
             Ok(v1::OutgoingMail {
                 name: row.get(0)?,
                 from: row.get(1)?,
@@ -60,18 +78,21 @@ impl Transaction<'_> {
     }
 
     pub(crate) fn purges(&self) -> Result<Vec<String>> {
-        all(&self.0, "SELECT thread_id FROM purges", [], |row| Ok(row.get(0)?))
+        all(self.0, "SELECT thread_id FROM purges", params![], |row| row.get(0))
     }
 
     pub(crate) fn receipt(&self, key: &str) -> Result<Option<Receipt>> {
-        first(&self.0, "SELECT fingerprint, answer FROM receipts WHERE key = ?1", [key], |row| {
-            Ok(Receipt { fingerprint: row.get(0)?, answer: proto(row, 1)? })
-        })
+        first(
+            self.0,
+            "SELECT fingerprint, answer FROM receipts WHERE key = ?1",
+            params![key],
+            |row| Ok(Receipt { fingerprint: row.get(0)?, answer: proto(row, 1)? }),
+        )
     }
 
     pub(crate) fn put_receipt(&self, key: &str, receipt: &Receipt) -> Result<()> {
         let Receipt { fingerprint, answer } = receipt;
         let values = params![key, answer.thread_id, fingerprint, answer.encode_to_vec()];
-        run(&self.0, "INSERT INTO receipts VALUES (?1, ?2, ?3, ?4)", values)
+        run(self.0, "INSERT INTO receipts VALUES (?1, ?2, ?3, ?4)", values)
     }
 }

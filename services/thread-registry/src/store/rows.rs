@@ -1,10 +1,16 @@
 //! Between rows and values.
 
+use std::ops::ControlFlow;
+
 use chrono::{DateTime, Utc};
-use rusqlite::{Connection, Params, Row};
+use rusqlite::ToSql;
 use shogun_proto::{time::to_wire, v1};
 
-use super::{Result, unreadable};
+use super::{
+    Result,
+    sql::{Db, Params, Row},
+    unreadable,
+};
 
 /// The columns that [`message`] reads, of `messages` as `m`. A query's own columns follow them.
 macro_rules! select_message {
@@ -42,7 +48,7 @@ pub(super) fn int(number: u64) -> i64 {
 }
 
 pub(super) fn number(row: &Row<'_>, column: usize) -> Result<u64> {
-    u64::try_from(row.get::<_, i64>(column)?).map_err(unreadable)
+    u64::try_from(row.get::<i64>(column)?).map_err(unreadable)
 }
 
 pub(super) fn time(row: &Row<'_>, column: usize) -> Result<DateTime<Utc>> {
@@ -54,25 +60,39 @@ pub(super) fn proto<T: prost::Message + Default>(row: &Row<'_>, column: usize) -
     T::decode(row.get_ref(column)?.as_blob().map_err(unreadable)?).map_err(unreadable)
 }
 
-pub(super) fn run(db: &Connection, sql: &str, params: impl Params) -> Result<()> {
-    db.prepare_cached(sql)?.execute(params)?;
-    Ok(())
+pub(super) fn run(db: &Db, sql: &str, params: Params<'_>) -> Result<()> {
+    db.run(sql, params)
 }
 
 pub(super) fn all<T>(
-    db: &Connection,
+    db: &Db,
     sql: &str,
-    params: impl Params,
-    read: impl FnMut(&Row<'_>) -> Result<T>,
+    params: Params<'_>,
+    mut read: impl FnMut(&Row<'_>) -> Result<T>,
 ) -> Result<Vec<T>> {
-    db.prepare_cached(sql)?.query_and_then(params, read)?.collect()
+    let mut found = Vec::new();
+    db.each(sql, params, |row| read(row).map(|item| found.push(item)).map(ControlFlow::Continue))?;
+    Ok(found)
 }
 
 pub(super) fn first<T>(
-    db: &Connection,
+    db: &Db,
     sql: &str,
-    params: impl Params,
-    read: impl FnMut(&Row<'_>) -> Result<T>,
+    params: Params<'_>,
+    mut read: impl FnMut(&Row<'_>) -> Result<T>,
 ) -> Result<Option<T>> {
-    db.prepare_cached(sql)?.query_and_then(params, read)?.next().transpose()
+    let mut found = None;
+    db.each(sql, params, |row| read(row).map(|item| found = Some(item)).map(ControlFlow::Break))?;
+    Ok(found)
+}
+
+/// As [`first`] for each set of values, but in one round trip.
+pub(super) fn first_of_each<'a, T, const N: usize>(
+    db: &Db,
+    sql: &str,
+    sets: impl Iterator<Item = [&'a dyn ToSql; N]>,
+    read: impl FnMut(&Row<'_>) -> Result<T>,
+) -> Result<Vec<Option<T>>> {
+    let sets: Vec<_> = sets.collect();
+    db.first_of_each(sql, &sets.iter().map(|set| &set[..]).collect::<Vec<_>>(), read)
 }

@@ -14,7 +14,7 @@ use crate::{changes::Write, state::Thread};
 impl Transaction<'_> {
     /// `events` are those that a [`Write::Event`] can refer to.
     pub(crate) fn write(&self, write: Write, events: &[v1::Event]) -> Result<()> {
-        let db = &self.0;
+        let db = &*self.0;
         match write {
             Write::Mail { id, message, urgent, pending } => {
                 self.insert_message(id, &message)?;
@@ -26,13 +26,13 @@ impl Transaction<'_> {
             Write::Delivered { id, seq, at } => run(
                 db,
                 "UPDATE messages SET seq = ?2, created_at = ?3 WHERE id = ?1",
-                [int(id), int(seq), at.timestamp_millis()],
+                params![int(id), int(seq), at.timestamp_millis()],
             ),
             Write::Handled { id } => {
-                run(db, "DELETE FROM pending_mail WHERE message_id = ?1", [int(id)])
+                run(db, "DELETE FROM pending_mail WHERE message_id = ?1", params![int(id)])
             }
             Write::Discarded { id } => {
-                run(db, "UPDATE messages SET discarded = 1 WHERE id = ?1", [int(id)])
+                run(db, "UPDATE messages SET discarded = 1 WHERE id = ?1", params![int(id)])
             }
             Write::Event { index, thread, letter } => {
                 self.insert_event(&events[index], thread, letter)
@@ -57,7 +57,7 @@ impl Transaction<'_> {
 
     pub(crate) fn put_thread(&self, id: ThreadId, thread: &Thread) -> Result<()> {
         run(
-            &self.0,
+            self.0,
             "INSERT INTO threads VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
              ON CONFLICT (id) DO UPDATE SET title = excluded.title, updated_at = excluded.updated_at,
                  status = excluded.status, usage = excluded.usage",
@@ -75,12 +75,12 @@ impl Transaction<'_> {
     }
 
     pub(crate) fn forget_purge(&self, thread: &str) -> Result<()> {
-        run(&self.0, "DELETE FROM purges WHERE thread_id = ?1", [thread])
+        run(self.0, "DELETE FROM purges WHERE thread_id = ?1", params![thread])
     }
 
     fn insert_message(&self, id: u64, message: &v1::Message) -> Result<()> {
         run(
-            &self.0,
+            self.0,
             "INSERT INTO messages VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 0, ?9, ?10)",
             params![
                 int(id),
@@ -108,7 +108,7 @@ impl Transaction<'_> {
             None => event.encode_to_vec(),
         };
         run(
-            &self.0,
+            self.0,
             "INSERT INTO events VALUES (?1, ?2, ?3, ?4)",
             params![int(event.seq), thread.map(|id| id.to_string()), letter.map(int), encoded],
         )
@@ -116,7 +116,7 @@ impl Transaction<'_> {
 
     fn put_turn(&self, turn: &v1::Turn, items: Vec<v1::OutputItem>) -> Result<()> {
         run(
-            &self.0,
+            self.0,
             "INSERT INTO turns VALUES (?1, ?2, ?3, ?4, ?5, ?6)
              ON CONFLICT (id) DO UPDATE SET record = excluded.record, output = excluded.output",
             params![
@@ -132,7 +132,7 @@ impl Transaction<'_> {
 
     fn put_order(&self, order: &v1::Order) -> Result<()> {
         run(
-            &self.0,
+            self.0,
             "INSERT INTO orders VALUES (?1, ?2, ?3)
              ON CONFLICT (id) DO UPDATE SET record = excluded.record",
             params![int(order.id), order.thread_id, order.encode_to_vec()],
@@ -141,7 +141,8 @@ impl Transaction<'_> {
 
     fn add_usage(&self, order: u64, usage: v1::Usage) -> Result<()> {
         let sql = "SELECT record FROM orders WHERE id = ?1";
-        let Some(mut order) = first(&self.0, sql, [int(order)], |row| proto::<v1::Order>(row, 0))?
+        let Some(mut order) =
+            first(self.0, sql, params![int(order)], |row| proto::<v1::Order>(row, 0))?
         else {
             return Ok(());
         };
@@ -163,6 +164,6 @@ impl Transaction<'_> {
             "INSERT INTO purges VALUES (?1)",
         ]
         .into_iter()
-        .try_for_each(|sql| run(&self.0, sql, [thread.to_string()]))
+        .try_for_each(|sql| run(self.0, sql, params![thread.to_string()]))
     }
 }

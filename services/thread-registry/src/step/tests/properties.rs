@@ -9,6 +9,7 @@ use shogun_proto::v1::{self, OrderStatus, TurnOutcome, event::Kind};
 
 use super::world::{Reply, World, prose};
 use crate::state::Scope;
+use crate::store::tests::Scratch;
 
 const ACCOUNTS: [&str; 6] = ["king", "shogun", "karou", "ashigaru1", "ashigaru2", "ashigaru9"];
 
@@ -109,7 +110,7 @@ fn wind_down(world: &mut World) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: if Scratch::is_postgres() { 12 } else { 96 }, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
     fn the_promises_hold_whatever_happens(happenings in prop::collection::vec(happening(), 0..120)) {

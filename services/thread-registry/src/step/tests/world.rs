@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    path::Path,
     time::{Duration, Instant},
 };
 
@@ -20,7 +19,7 @@ use crate::{
     engine::Batch,
     state::{ConnectionId, Now, Offer, State},
     step::{Introduction, Step},
-    store::{LiveRows, Store},
+    store::{LiveRows, Store, tests::Scratch},
 };
 
 pub(super) struct World {
@@ -73,7 +72,7 @@ impl World {
         let config: Config = serde_json::from_value(config).unwrap();
         let wall = DateTime::from_timestamp(1_800_000_000, 0).unwrap();
         let mut world = Self {
-            store: Store::open(Path::new(":memory:")).unwrap(),
+            store: Scratch::transient().open(),
             stored: LiveRows::default(),
             state: State::new(config),
             now: Now { wall, day: wall.date_naive(), monotonic: Instant::now() },
@@ -188,7 +187,7 @@ impl World {
         self.batch(|batch| {
             for v1::OutgoingMail { name, from, to, body } in mail.iter().cloned() {
                 let file = v1::IncomingMail { name, from, to, body, ..Default::default() };
-                let known = batch.db.known_mail(&file).unwrap();
+                let known = batch.db.known_mail(std::slice::from_ref(&file)).unwrap().remove(0);
                 batch.step(|step| step.accept(&file, known)).unwrap().unwrap();
             }
         });
