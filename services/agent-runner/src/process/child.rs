@@ -33,6 +33,8 @@ pub struct Child {
     inner: tokio::process::Child,
     mark: Mark,
     owner: Processes,
+    /// Held apart from `inner`, whose every wait would close it.
+    stdin: Option<ChildStdin>,
     stdout: Option<Lines<ChildStdout>>,
     stderr: Arc<Mutex<Tail>>,
     stderr_reader: Option<AbortOnDropHandle<()>>,
@@ -54,8 +56,8 @@ impl Child {
         let stderr_reader = inner.stderr.take().map(|stream| {
             AbortOnDropHandle::new(tokio::spawn(keep_tail(stream, Arc::clone(&stderr))))
         });
-        let stdout = inner.stdout.take().map(Lines::new);
-        Self { inner, mark, owner, stdout, stderr, stderr_reader, feeder: None, warm: None }
+        let (stdin, stdout) = (inner.stdin.take(), inner.stdout.take().map(Lines::new));
+        Self { inner, mark, owner, stdin, stdout, stderr, stderr_reader, feeder: None, warm: None }
     }
 
     /// Writes `input` in the background, then closes stdin.
@@ -69,7 +71,7 @@ impl Child {
     }
 
     pub fn take_stdin(&mut self) -> Option<ChildStdin> {
-        self.inner.stdin.take()
+        self.stdin.take()
     }
 
     /// For a protocol that reads in a task of its own.
@@ -108,8 +110,9 @@ impl Child {
         self.warm = Some(processes);
     }
 
-    /// Waits for it to end by itself. Safe to cancel.
+    /// Closes its input, unless that was taken, and waits for it to end. Safe to cancel.
     pub async fn wait(&mut self) -> Exit {
+        self.stdin = None;
         let status = self.inner.wait().await.ok();
         if let Some(reader) = self.stderr_reader.take() {
             let _ = timeout(LINGER, reader).await;
