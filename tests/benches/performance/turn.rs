@@ -10,33 +10,47 @@ use crate::figure::Figure;
 const WARM_UP: usize = 2;
 const PROMPT: &str = "Speak.";
 const ANSWER: &str = "At once.";
+/// Answers at once, so that nothing is left of a turn but shogun's own share.
+const STUB: &str = r#"echo '{"type":"assistant","message":{"content":[{"text":"At once."}]}}'
+    echo '{"type":"result"}'"#;
 
 pub(crate) async fn measure() -> Vec<Figure> {
-    let mut figures = Vec::new();
+    let model = Model::start(|_| Reply::text(ANSWER)).await;
+    let stubbed = Workspace::scripted(Provider::Claude, &model);
+    stubbed.install_script("claude", STUB);
+    let mut figures = Vec::from(compare("a stub", stubbed, Provider::Claude, &model, 40).await);
     for (provider, pairs) in [(Provider::Codex, 40), (Provider::Claude, 40), (Provider::Gemini, 8)]
     {
-        let model = Model::start(|_| Reply::text(ANSWER)).await;
         let workspace = Workspace::scripted(provider, &model);
-        let army = workspace.up().await;
-        let arguments = bare_arguments(provider, &model);
-        // In pairs, so that a change in the machine's load falls on both.
-        let mut samples = Vec::new();
-        for _ in 0..WARM_UP + pairs {
-            samples
-                .push((bare(&workspace, provider, &arguments).await, through_shogun(&army).await));
-        }
-        let samples = samples.split_off(WARM_UP);
-        let mut added: Vec<_> =
-            samples.iter().map(|(bare, ours)| ours.as_secs_f64() - bare.as_secs_f64()).collect();
-        added.sort_by(f64::total_cmp);
-        let (name, (bare, ours)) = (provider.name(), samples.into_iter().unzip());
-        figures.extend([
-            Figure::new(format!("added to {name}"), added[pairs / 2] * 1e3, "ms").under(20.0),
-            Figure::median("  bare", bare),
-            Figure::median("  through shogun", ours),
-        ]);
+        figures.extend(compare(provider.name(), workspace, provider, &model, pairs).await);
     }
     figures
+}
+
+/// In pairs, so that a change in the machine's load falls on both.
+async fn compare(
+    name: &str,
+    workspace: Workspace,
+    provider: Provider,
+    model: &Model,
+    pairs: usize,
+) -> [Figure; 3] {
+    let army = workspace.up().await;
+    let arguments = bare_arguments(provider, model);
+    let mut samples = Vec::new();
+    for _ in 0..WARM_UP + pairs {
+        samples.push((bare(&workspace, provider, &arguments).await, through_shogun(&army).await));
+    }
+    let samples = samples.split_off(WARM_UP);
+    let mut added: Vec<_> =
+        samples.iter().map(|(bare, ours)| ours.as_secs_f64() - bare.as_secs_f64()).collect();
+    added.sort_by(f64::total_cmp);
+    let (bare, ours) = samples.into_iter().unzip();
+    [
+        Figure::new(format!("added to {name}"), added[pairs / 2] * 1e3, "ms").under(20.0),
+        Figure::median("  bare", bare),
+        Figure::median("  through shogun", ours),
+    ]
 }
 
 /// The plainest headless call that streams JSON.

@@ -4,6 +4,7 @@ mod arguments;
 mod failure;
 #[cfg(test)]
 mod fuzz;
+mod native;
 mod stream;
 mod strict;
 
@@ -81,7 +82,10 @@ impl Provider for Codex {
         let schema = request.schema.filter(|schema| strict::is_accepted(schema));
         let schema =
             schema.map(|schema| program::temporary_file(&schema.to_string())).transpose()?;
-        let mut child = self.program().start(request.processes, request.directory, |command| {
+        let program = self.program();
+        let native = native::behind(&program.locate()?);
+        let program = Program { command: native.as_deref().unwrap_or(program.command), ..program };
+        let mut child = program.start(request.processes, request.directory, |command| {
             let schema = schema.as_ref().map(NamedTempFile::path);
             command.args(arguments::exec(&self.settings, &self.agent_id, request, schema));
             if let Some(mcp) = request.mcp {
