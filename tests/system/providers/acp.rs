@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use shogun_proto::v1::FailureKind;
-use shogun_tests::{Provider, Reply, Workspace, eventually};
+use shogun_tests::{Provider, Reply, Speaker, Workspace, eventually};
 
 use super::trial::{Trial, replies};
 
@@ -42,6 +42,9 @@ async fn a_configured_agent_is_kept_warm_and_ends_with_the_system() {
 async fn an_idle_agent_is_ended_and_its_session_resumed_later() {
     let trial = Trial::start(Provider::Gemini, |workspace| {
         workspace.configure(json!({ "limits": { "warmSeconds": 1 } }));
+        // As for someone who has a key and has never logged in.
+        let no_login = json!({ "security": { "auth": { "selectedType": "" } } });
+        workspace.merge_json(workspace.home().join(".gemini/settings.json"), no_login);
     })
     .await;
     let first = trial.order("", "Speak.", replies([Reply::text("One.")]));
@@ -49,7 +52,10 @@ async fn an_idle_agent_is_ended_and_its_session_resumed_later() {
     eventually("the idle CLI to end", async || pids(&trial).is_empty().then_some(())).await;
 
     let second = trial.order(&first.thread, "Again.", replies([Reply::text("Two.")])).await;
-    assert!(second.says("Two.").asked().history.iter().any(|entry| entry.text.ends_with("One.")));
+    let second = second.says("Two.");
+    let mut said = second.asked().history.iter().filter(|it| it.speaker == Speaker::Assistant);
+    assert!(said.any(|entry| entry.text.ends_with("One.")), "the session was not resumed");
+    assert_eq!(second.asked().headers["x-goog-api-key"], "dummy");
 }
 
 #[tokio::test]

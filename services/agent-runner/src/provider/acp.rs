@@ -7,6 +7,7 @@ mod connection;
 mod failure;
 #[cfg(test)]
 mod fuzz;
+mod gemini;
 mod permission;
 mod update;
 mod warm;
@@ -42,22 +43,7 @@ struct Launch {
 
 impl Acp {
     pub(super) fn gemini(settings: &Settings) -> Self {
-        let config = settings.config.gemini.clone();
-        let mut env = config.env;
-        // Saves a second Node process, of 150 MB.
-        env.entry("GEMINI_CLI_NO_RELAUNCH".into()).or_insert_with(|| "true".into());
-        let launch = Launch {
-            name: "Gemini CLI".into(),
-            command: config.command,
-            root: settings.workspace.root().into(),
-            // In the default mode it asks before it acts, whatever the user's settings say.
-            args: ["--acp", "--skip-trust", "--approval-mode=default"].map(Into::into).into(),
-            env,
-            is_gemini: true,
-            install: "run `npm install -g @google/gemini-cli`, or set gemini.command".into(),
-            log_in: "run `gemini` and log in, or set GEMINI_API_KEY".into(),
-        };
-        Self::new(settings, launch)
+        Self::new(settings, gemini::launch(settings))
     }
 
     /// The agent that the configuration calls `name`.
@@ -126,17 +112,10 @@ impl Provider for Acp {
     }
 
     fn check(&self) -> Result<String, Failure> {
-        let program = self.launch.program();
-        if !self.launch.is_gemini {
-            return program.locate().map(|path| path.display().to_string());
+        if self.launch.is_gemini {
+            return gemini::check(&self.launch);
         }
-        let home = program.variable("GEMINI_CLI_HOME").or_else(|| program.variable("HOME"));
-        let home = PathBuf::from(home.unwrap_or_default());
-        let folders = program.root.ancestors().chain([home.as_path()]);
-        let names = [".gemini/settings.json", ".gemini/.env", ".env"];
-        let files: Vec<_> = folders.flat_map(|at| names.map(|name| at.join(name))).collect();
-        let logins = ["GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", "selectedType"];
-        program.check(&logins, &files, &self.launch.log_in)
+        self.launch.program().locate().map(|path| path.display().to_string())
     }
 
     fn expands_mentions(&self) -> bool {

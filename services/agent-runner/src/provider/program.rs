@@ -41,10 +41,9 @@ impl Program<'_> {
         log_in: &str,
     ) -> Result<String, Failure> {
         let path = self.locate()?;
-        let names_one = |text: String| keys.iter().any(|key| text.contains(key));
         if let Some(key) = keys.iter().find(|key| self.variable(key).is_some()) {
             Ok(format!("{}, with {key}", path.display()))
-        } else if files.iter().any(|file| fs::read_to_string(file).is_ok_and(names_one)) {
+        } else if keys.iter().any(|key| is_named(key, files)) {
             Ok(format!("{}, logged in", path.display()))
         } else {
             let message = format!("`{}` has no login and no key", self.command);
@@ -77,6 +76,10 @@ impl Program<'_> {
             }
         })
     }
+}
+
+pub(super) fn is_named(key: &str, files: &[PathBuf]) -> bool {
+    files.iter().any(|file| fs::read_to_string(file).is_ok_and(|text| text.contains(key)))
 }
 
 /// A file to name on a command line. Only this user can read it, and dropping it removes it.

@@ -28,8 +28,9 @@ use crate::{
     provider::{Event, Events, Failure, FailureKind, McpEndpoint, Request, program},
 };
 
-/// Not every agent can close a session, so a process that holds this many is replaced.
-const MAX_SESSIONS: usize = 16;
+/// Each session may run its own copy of the user's MCP servers, and not every agent can close one.
+/// So a process that holds this many is replaced.
+const MAX_SESSIONS: usize = 4;
 /// How long a dead process's last lines may take to be read, and the other way round.
 const LINGER: Duration = Duration::from_millis(200);
 
