@@ -1,6 +1,8 @@
 //! The command line. Each command has a file of its own.
 
 mod ask;
+mod channels;
+mod chat;
 mod completions;
 mod continue_thread;
 mod doctor;
@@ -40,6 +42,10 @@ enum Command {
     Up(up::Up),
     /// Give an order and print the answer
     Ask(ask::Ask),
+    /// Give orders and read the answers, line by line
+    Chat(chat::Chat),
+    /// Show the chat channels' health, and approve those who ask to give orders
+    Channels(channels::Channels),
     /// Show the services, the agents and what they have used
     Status(status::Status),
     /// List the threads
@@ -67,6 +73,8 @@ impl Cli {
         match command {
             Command::Up(command) => command.run(&root).await,
             Command::Ask(command) => command.run(&root).await,
+            Command::Chat(command) => command.run(&root).await,
+            Command::Channels(command) => command.run(&root).await,
             Command::Status(command) => command.run(&root).await,
             Command::Threads(command) => command.run(&root).await,
             Command::Stop(command) => command.run(&root).await,

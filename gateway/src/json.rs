@@ -3,6 +3,7 @@
 //! Where the wire says "none" with an empty string or a zero, JSON leaves the field out.
 
 mod agent;
+mod channel;
 mod frame;
 mod system;
 mod task;
@@ -12,6 +13,7 @@ mod turn;
 mod usage;
 
 pub use agent::{Activity, Agent, AgentState, AgentStatus, Assignment, Runner};
+pub use channel::{Admitted, Channel, ChannelState, Origin, Pairing};
 pub use frame::{Frame, StopStatus};
 pub use system::{Service, SystemStatus};
 pub use task::{Criterion, Iteration, Knowledge, Task, TaskPhase, TaskState, TaskStatus, Verdict};

@@ -19,6 +19,7 @@ mod telemetry;
 use std::{convert::Infallible, future, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{extract::FromRef, serve::ListenerExt as _};
+use futures::FutureExt as _;
 use shogun_proto::v1::GetStatusRequest;
 use shogun_rpc::{Connection, Context, Listener};
 use tokio::time::sleep;
@@ -70,6 +71,11 @@ pub async fn run(context: Context) -> anyhow::Result<()> {
         sockets.close();
         sockets.wait().await;
         Ok(())
+    };
+    let serve = async {
+        let channels =
+            shogun_channels::run(&context.settings, &context.registry, &context.shutdown);
+        tokio::try_join!(serve, channels.map(anyhow::Ok)).map(drop)
     };
     let grace_over = async {
         context.shutdown.cancelled().await;

@@ -1,6 +1,7 @@
 //! The REST routes. Each is declared once, for both the router and the OpenAPI document.
 
 mod agents;
+mod channels;
 mod export;
 mod messages;
 mod system;
@@ -22,6 +23,7 @@ pub(crate) type Routes = OpenApiRouter<Gateway>;
 pub(crate) fn routes() -> Routes {
     threads::routes()
         .merge(messages::routes())
+        .merge(channels::routes())
         .merge(export::routes())
         .merge(agents::routes())
         .merge(turns::routes())

@@ -1,3 +1,5 @@
+mod channels;
+
 use std::net::SocketAddr;
 
 use clap::Args;
@@ -94,6 +96,7 @@ async fn examine(settings: &Settings) -> Vec<Check> {
     if let Ok(choice) = providers::choose(settings) {
         checks.push(Check::new("agents", Verdict::Ok, choice.lines().next().unwrap_or_default()));
     }
+    checks.extend(channels::examine(settings).await);
     checks
 }
 

@@ -2,7 +2,7 @@ use serde::Serialize;
 use shogun_proto::v1;
 use utoipa::ToSchema;
 
-use super::{Time, Usage, present};
+use super::{Origin, Time, Usage, present};
 
 /// One conversation between the king and the agents.
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
@@ -20,6 +20,10 @@ pub struct Thread {
     pub status: Option<OrderStatus>,
     /// The sum over its finished turns.
     pub usage: Usage,
+    /// Absent unless a chat channel started it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub origin: Option<Origin>,
 }
 
 impl From<v1::Thread> for Thread {
@@ -31,6 +35,7 @@ impl From<v1::Thread> for Thread {
             created_at: Time::required(thread.created_at),
             updated_at: Time::required(thread.updated_at),
             usage: thread.usage.into(),
+            origin: thread.origin.map(Origin::from),
         }
     }
 }

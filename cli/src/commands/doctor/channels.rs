@@ -1,0 +1,41 @@
+use std::time::Duration;
+
+use shogun_channels::{ChannelStatus, Fault, Roster, State, probe};
+use shogun_config::Settings;
+use tokio::time::timeout;
+
+use super::{Check, Verdict};
+use crate::client::{Client, RegistryAddress};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// How each channel stands in the running gateway. With none, the tokens are tried from here.
+pub(super) async fn examine(settings: &Settings) -> Vec<Check> {
+    if let Some(statuses) = running(settings).await {
+        return statuses.iter().map(of_status).collect();
+    }
+    let check = |(id, outcome)| match outcome {
+        Ok(account) => Check::new(id, Verdict::Ok, format!("ready ({account})")),
+        Err(Fault::Fatal(cause)) => Check::new(id, Verdict::Error, cause),
+        Err(fault) => Check::new(id, Verdict::Warning, fault),
+    };
+    probe(settings).await.into_iter().map(check).collect()
+}
+
+async fn running(settings: &Settings) -> Option<Vec<ChannelStatus>> {
+    let client = Client::new(settings.clone(), &RegistryAddress::default()).ok()?;
+    let roster = Roster { registry: &client.registry, settings };
+    timeout(PATIENCE, roster.list()).await.ok()?.ok()
+}
+
+fn of_status(status: &ChannelStatus) -> Check {
+    let (verdict, remedy) = match status.health.state {
+        State::Up | State::Connecting => (Verdict::Ok, None),
+        State::Offline => {
+            (Verdict::Warning, Some("restart the gateway, which reads the configuration"))
+        }
+        State::Retrying => (Verdict::Warning, None),
+        State::Failed => (Verdict::Error, Some("put that right, and restart the gateway")),
+    };
+    Check { remedy: remedy.map(str::to_owned), ..Check::new(status.id, verdict, status.summary()) }
+}

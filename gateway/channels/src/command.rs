@@ -1,0 +1,129 @@
+//! The commands that every channel understands.
+
+use shogun_proto::v1::Criterion;
+
+pub(crate) const HELP: &str = "\
+Write an order, and the answer comes here.
+
+- `/new [ORDER]` starts a new thread
+- `/sessions` lists the latest threads
+- `/use ID` goes on in one of them
+- `/status` shows who is doing what
+- `/stop` stops this thread, and `/stop all` every thread
+- `/continue` lets a paused thread go on
+- `/run TASK :: CRITERION :: $ CHECK` repeats a task until its criteria hold
+- `/channels` shows each channel's health
+- `/help` shows this";
+
+pub(crate) const TERMINAL_HELP: &str = "
+- `/send CHANNEL TEXT` gives an order as if it came by that channel
+- Ctrl-D leaves";
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Command<'a> {
+    Order(&'a str),
+    /// With the new thread's first order, or nothing.
+    New(&'a str),
+    Sessions,
+    Use(&'a str),
+    Status,
+    Stop {
+        all: bool,
+    },
+    Continue,
+    Run {
+        task: &'a str,
+        criteria: Vec<Criterion>,
+    },
+    Channels,
+    Send {
+        channel: &'a str,
+        text: &'a str,
+    },
+    Help,
+    /// What was wrong, and what is right.
+    Mistake(String),
+}
+
+impl<'a> Command<'a> {
+    pub(crate) fn parse(text: &'a str) -> Self {
+        let (first, rest) = first_word(text);
+        // "/etc/hosts is wrong" is an order.
+        let is_word =
+            |name: &&str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphabetic());
+        let Some(name) = first.strip_prefix('/').filter(is_word) else { return Self::Order(text) };
+        let usage = |form: &str| Self::Mistake(format!("Write it as `{form}`."));
+        match (name.to_ascii_lowercase().as_str(), rest) {
+            ("new", order) => Self::New(order),
+            ("sessions", _) => Self::Sessions,
+            ("use", "") => usage("/use ID"),
+            ("use", id) => Self::Use(id),
+            ("status", _) => Self::Status,
+            ("stop", scope) => Self::Stop { all: scope.eq_ignore_ascii_case("all") },
+            ("continue", _) => Self::Continue,
+            ("run", task) => {
+                run(task).unwrap_or_else(|| usage("/run TASK :: CRITERION :: $ CHECK"))
+            }
+            ("channels", _) => Self::Channels,
+            ("send", rest) => match first_word(rest) {
+                (_, "") => usage("/send CHANNEL TEXT"),
+                (channel, text) => Self::Send { channel, text },
+            },
+            // Telegram sends /start when a chat is opened.
+            ("help" | "start", _) => Self::Help,
+            _ => Self::Mistake(format!("There is no command `/{name}`. `/help` lists them.")),
+        }
+    }
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    let text = text.trim();
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
+}
+
+fn run(text: &str) -> Option<Command<'_>> {
+    let parts = text.lines().flat_map(|line| line.split(" :: ")).map(str::trim);
+    let mut parts = parts.filter(|part| !part.is_empty());
+    let task = parts.next()?;
+    let criterion = |text: &str| Criterion {
+        command: text.strip_prefix("$ ").unwrap_or_default().to_owned(),
+        text: text.strip_prefix("$ ").unwrap_or(text).to_owned(),
+        ..Criterion::default()
+    };
+    let mut criteria: Vec<_> = parts.map(criterion).collect();
+    if criteria.is_empty() {
+        criteria.push(criterion("The task has been done as it was asked."));
+    }
+    Some(Command::Run { task, criteria })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_word_after_the_slash_makes_a_command() {
+        for order in ["/etc/hosts is wrong", "/ 2", "use /new", "/陣"] {
+            assert_eq!(Command::parse(order), Command::Order(order));
+        }
+        assert_eq!(Command::parse(" /New\u{3000}出陣\nせよ "), Command::New("出陣\nせよ"));
+        assert_eq!(Command::parse("/stop ALL"), Command::Stop { all: true });
+        assert_eq!(
+            Command::parse("/send file a b"),
+            Command::Send { channel: "file", text: "a b" }
+        );
+        for mistake in ["/use", "/run", "/send file", "/stpo"] {
+            assert!(matches!(Command::parse(mistake), Command::Mistake(_)), "{mistake}");
+        }
+    }
+
+    #[test]
+    fn a_task_is_followed_by_sentences_and_checks() {
+        let Command::Run { task, criteria } = Command::parse("/run Fix a::b :: It is tidy\n$ make")
+        else {
+            panic!("not a task");
+        };
+        let criteria: Vec<_> = criteria.iter().map(|c| (&*c.text, &*c.command)).collect();
+        assert_eq!((task, criteria), ("Fix a::b", vec![("It is tidy", ""), ("make", "make")]));
+    }
+}

@@ -1,0 +1,97 @@
+//! Discord: messages arrive on its gateway, and answers leave by REST.
+
+mod connection;
+mod message;
+mod place;
+mod rest;
+
+use std::{sync::atomic::AtomicU32, time::Duration};
+
+use async_trait::async_trait;
+use serde_json::json;
+use shogun_config::DiscordChannel;
+
+use self::rest::Rest;
+use crate::{
+    Admission, Channel, Conversation, Fault, Inbox, Limit, Media, Piece, Sign,
+    http::{self, Secret},
+};
+
+pub(crate) const ID: &str = "discord";
+/// The flag that keeps links from unfolding.
+const SUPPRESS_EMBEDS: u32 = 1 << 2;
+
+pub(crate) struct Discord {
+    rest: Rest,
+    downloads: reqwest::Client,
+    token: Secret,
+    allow: Vec<String>,
+    /// Resumes since the last that succeeded.
+    resumes_tried: AtomicU32,
+}
+
+impl Discord {
+    pub(crate) fn new(config: &DiscordChannel) -> Result<Self, Fault> {
+        let token = Secret::read(&config.token_env)?;
+        // First, because it fails where twilight would panic: on a machine with no certificates.
+        let downloads = http::client()?;
+        Ok(Self {
+            rest: Rest::new(&http::base_url(ID, &config.api_url)?, token.clone()),
+            downloads,
+            token,
+            allow: config.allow.iter().map(ToString::to_string).collect(),
+            resumes_tried: AtomicU32::new(0),
+        })
+    }
+}
+
+#[async_trait]
+impl Channel for Discord {
+    fn id(&self) -> &str {
+        ID
+    }
+
+    fn limit(&self) -> Limit {
+        Limit { max: 2000, weight: |_| 1 }
+    }
+
+    fn admission(&self) -> Admission {
+        Admission::Listed(self.allow.clone())
+    }
+
+    async fn identify(&self) -> Result<String, Fault> {
+        Ok(self.rest.bot().await?.username)
+    }
+
+    async fn receive(&self, inbox: &Inbox<'_>) -> Result<(), Fault> {
+        match connection::listen(self, inbox).await? {}
+    }
+
+    /// Discord's markup is Markdown.
+    async fn send(&self, to: &Conversation, piece: &Piece<'_>) -> Result<(), Fault> {
+        let body = json!({
+            "content": piece.markdown,
+            "allowed_mentions": { "parse": [] },
+            "flags": SUPPRESS_EMBEDS,
+            "nonce": piece.id.to_string(),
+            "enforce_nonce": true,
+        });
+        self.rest.post(format!("channels/{}/messages", to.chat), &body).await
+    }
+
+    fn pace(&self, _to: &Conversation) -> Duration {
+        Duration::from_secs(1)
+    }
+
+    async fn signal(&self, to: &Conversation, _message_id: &str, sign: Sign) -> Result<(), Fault> {
+        match sign {
+            Sign::End => Ok(()),
+            _ => self.rest.post(format!("channels/{}/typing", to.chat), &json!({})).await,
+        }
+    }
+
+    /// The address is signed, and needs no token.
+    async fn download(&self, media: &Media) -> Result<reqwest::Response, Fault> {
+        http::download(self.downloads.get(&media.source)).await
+    }
+}

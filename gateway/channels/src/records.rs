@@ -1,0 +1,243 @@
+//! All that a channel remembers. It is stored in the registry as JSON, so a new field needs a
+//! default.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use shogun_proto::v1::ChannelRecord;
+
+use crate::{Conversation, InboundMessage};
+
+/// The id of a record of which a channel has only one.
+pub(crate) const ONLY: &str = "only";
+
+pub(crate) trait Record: Serialize + DeserializeOwned {
+    const KIND: &'static str;
+}
+
+macro_rules! kinds {
+    ($($record:ty => $kind:literal),* $(,)?) => {$(
+        impl Record for $record {
+            const KIND: &'static str = $kind;
+        }
+    )*};
+}
+
+kinds! {
+    Admitted => "admitted",
+    Cursor => "cursor",
+    FollowedTask => "task",
+    Health => "health",
+    InboundMessage => "inbox",
+    Outgoing => "outbox",
+    Pairing => "pairing",
+    Position => "position",
+    Question => "question",
+    Route => "route",
+    Seen => "seen",
+    Session => "session",
+    Working => "working",
+}
+
+/// The id of an entry of the inbox or the outbox. Those of one lane are handled in order.
+pub(crate) fn queued(lane: &impl ToString, number: u64) -> String {
+    format!("{}/{number:020}", lane.to_string())
+}
+
+pub(crate) fn lane_and_number(id: &str) -> (&str, u64) {
+    id.rsplit_once('/').and_then(|(lane, n)| Some((lane, n.parse().ok()?))).unwrap_or((id, 0))
+}
+
+/// A number for a queue that no earlier process has used.
+pub(crate) fn clock_number() -> u64 {
+    Utc::now().timestamp_micros().unsigned_abs()
+}
+
+/// The channel's own note of how far it has read.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Cursor(pub(crate) serde_json::Value);
+
+/// The event up to which every reply is in the outbox or sent.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Position(pub(crate) u64);
+
+/// By chat and message id: it was taken in, under this number.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Seen(pub(crate) u64);
+
+/// A piece of a reply that has yet to be sent.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Outgoing {
+    pub(crate) to: Conversation,
+    pub(crate) markdown: String,
+}
+
+/// By session key.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Session {
+    /// `None` until the next order starts one.
+    pub(crate) thread: Option<String>,
+    pub(crate) sender: String,
+    pub(crate) sender_name: String,
+    pub(crate) conversation: Conversation,
+    pub(crate) used_at: DateTime<Utc>,
+}
+
+/// By order and conversation: what the king is told in that order goes there.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Route {
+    pub(crate) thread: String,
+    pub(crate) to: Conversation,
+    /// The service's id of the message that gave the order.
+    pub(crate) message_id: String,
+}
+
+impl Route {
+    /// How the ids of an order's routes start. They sort by age.
+    pub(crate) fn of_order(order: u64) -> String {
+        format!("{order:020}/")
+    }
+}
+
+/// By the id of its route or task: agents are at work for this conversation.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Working(pub(crate) Route);
+
+/// By task id: a task that `/run` started and whose end has not been told.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FollowedTask {
+    pub(crate) session_key: String,
+    pub(crate) route: Route,
+    /// The questions that were last passed on.
+    pub(crate) asked: Vec<String>,
+}
+
+/// By session key: the next message answers this task.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Question {
+    pub(crate) task: String,
+}
+
+/// By code: a stranger who waits for the king's approval.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pairing {
+    pub code: String,
+    pub sender: String,
+    pub sender_name: String,
+    pub expires_at: DateTime<Utc>,
+    pub(crate) conversation: Conversation,
+    pub(crate) told_at: DateTime<Utc>,
+}
+
+/// By sender: someone whose pairing was approved.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Admitted {
+    pub sender: String,
+    pub sender_name: String,
+    pub approved_at: DateTime<Utc>,
+}
+
+/// How a channel stood when it was last served.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Health {
+    pub state: State,
+    /// The bot's name, or the file that is read.
+    pub account: Option<String>,
+    pub last_error: Option<(DateTime<Utc>, String)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    /// No gateway serves it.
+    #[default]
+    Offline,
+    Connecting,
+    Up,
+    Retrying,
+    /// It has given up until the gateway is restarted.
+    Failed,
+}
+
+impl State {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Offline => "offline",
+            Self::Connecting => "connecting",
+            Self::Up => "up",
+            Self::Retrying => "retrying",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+/// Changes that are stored together.
+#[derive(Debug, Default)]
+pub(crate) struct Edit(pub(crate) Vec<ChannelRecord>);
+
+impl Edit {
+    pub(crate) fn put<R: Record>(&mut self, id: &str, record: &R) -> &mut Self {
+        self.push::<R>(id, Some(serde_json::json!(record).to_string()))
+    }
+
+    pub(crate) fn remove<R: Record>(&mut self, id: &str) -> &mut Self {
+        self.push::<R>(id, None)
+    }
+
+    fn push<R: Record>(&mut self, id: &str, document: Option<String>) -> &mut Self {
+        self.0.push(ChannelRecord { kind: R::KIND.to_owned(), id: id.to_owned(), document });
+        self
+    }
+}
+
+/// A copy of a channel's records, by kind and id.
+#[derive(Default)]
+pub(crate) struct Records(BTreeMap<String, BTreeMap<String, String>>);
+
+impl Records {
+    pub(crate) fn new(stored: Vec<ChannelRecord>) -> Self {
+        let mut records = Self::default();
+        records.apply(stored);
+        records
+    }
+
+    pub(crate) fn apply(&mut self, changes: Vec<ChannelRecord>) {
+        for ChannelRecord { kind, id, document } in changes {
+            let of_kind = self.0.entry(kind).or_default();
+            match document {
+                Some(document) => of_kind.insert(id, document),
+                None => of_kind.remove(&id),
+            };
+        }
+    }
+
+    /// A record that cannot be read counts as absent.
+    pub(crate) fn get<R: Record>(&self, id: &str) -> Option<R> {
+        serde_json::from_str(self.0.get(R::KIND)?.get(id)?).ok()
+    }
+
+    /// In ascending order.
+    pub(crate) fn ids<R: Record>(&self) -> impl Iterator<Item = &str> {
+        self.0.get(R::KIND).into_iter().flat_map(|of_kind| of_kind.keys().map(String::as_str))
+    }
+
+    pub(crate) fn all<R: Record>(&self) -> Vec<(String, R)> {
+        self.starting_with("")
+    }
+
+    pub(crate) fn starting_with<R: Record>(&self, start: &str) -> Vec<(String, R)> {
+        let ids = self.ids::<R>().filter(|id| id.starts_with(start));
+        ids.filter_map(|id| Some((id.to_owned(), self.get(id)?))).collect()
+    }
+
+    /// The id of the first entry in each lane of a queue.
+    pub(crate) fn heads<R: Record>(&self) -> Vec<String> {
+        let mut last_lane = None;
+        let is_first = |id: &&str| {
+            let lane = lane_and_number(id).0;
+            last_lane.replace(lane.to_owned()).is_none_or(|last| last != lane)
+        };
+        self.ids::<R>().filter(is_first).map(str::to_owned).collect()
+    }
+}

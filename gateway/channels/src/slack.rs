@@ -1,0 +1,189 @@
+//! Slack: events arrive by Socket Mode, and answers leave by the Web API.
+
+mod connector;
+mod event;
+mod socket;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use reqwest::Url;
+use shogun_config::SlackChannel;
+use slack_morphism::{
+    SlackApiToken, SlackClient, SlackMessageContent,
+    api::{
+        SlackApiAppsConnectionOpenRequest, SlackApiAuthTestResponse,
+        SlackApiChatPostMessageRequest, SlackApiReactionsAddRequest,
+        SlackApiReactionsRemoveRequest,
+    },
+    errors::SlackClientError,
+};
+
+use self::connector::{Connector, fault};
+use crate::{
+    Admission, Channel, Conversation, Fault, Inbox, Limit, Media, Piece, Sign,
+    http::{self, Secret},
+    markup::Dialect,
+};
+
+pub(crate) const ID: &str = "slack";
+/// A bot cannot show that it is typing, so this reaction stays on the order instead.
+const AT_WORK: &str = "hourglass_flowing_sand";
+
+pub(crate) struct Slack {
+    api: SlackClient<Connector>,
+    bot_token: Token,
+    app_token: Token,
+    allow: Vec<String>,
+    silence_timeout: Duration,
+}
+
+struct Token {
+    secret: Secret,
+    api: SlackApiToken,
+}
+
+impl Token {
+    fn read(variable: &str) -> Result<Self, Fault> {
+        let secret = Secret::read(variable)?;
+        Ok(Self { api: SlackApiToken::new(secret.expose().into()), secret })
+    }
+}
+
+impl Slack {
+    pub(crate) fn new(config: &SlackChannel) -> Result<Self, Fault> {
+        let (bot_token, app_token) =
+            (Token::read(&config.token_env)?, Token::read(&config.app_token_env)?);
+        let connector =
+            Connector { base: http::base_url(ID, &config.api_url)?, client: http::client()? };
+        Ok(Self {
+            api: SlackClient::new(connector),
+            bot_token,
+            app_token,
+            allow: config.allow.iter().map(ToString::to_string).collect(),
+            silence_timeout: Duration::from_millis(config.silence_timeout_ms.get()),
+        })
+    }
+
+    async fn bot(&self) -> Result<SlackApiAuthTestResponse, Fault> {
+        let Token { secret, api } = &self.bot_token;
+        self.api.open_session(api).auth_test().await.map_err(|error| fault(error, secret))
+    }
+
+    /// Good for one connection.
+    async fn socket_address(&self) -> Result<Url, Fault> {
+        let Token { secret, api } = &self.app_token;
+        let request = SlackApiAppsConnectionOpenRequest::new();
+        let opened = self.api.open_session(api).apps_connections_open(&request).await;
+        Ok(opened.map_err(|error| fault(error, secret))?.url.0)
+    }
+}
+
+fn account(bot: &SlackApiAuthTestResponse) -> String {
+    format!("{} in {}", bot.user.as_ref().unwrap_or(&bot.user_id.0), bot.team)
+}
+
+#[async_trait]
+impl Channel for Slack {
+    fn id(&self) -> &str {
+        ID
+    }
+
+    /// Slack itself splits a message near 4,000 characters, counted once they are escaped.
+    fn limit(&self) -> Limit {
+        let weight = |c| match c {
+            '&' => "&amp;".len(),
+            '<' | '>' => "&lt;".len(),
+            c => c.len_utf16(),
+        };
+        Limit { max: 3900, weight }
+    }
+
+    fn admission(&self) -> Admission {
+        Admission::Listed(self.allow.clone())
+    }
+
+    async fn identify(&self) -> Result<String, Fault> {
+        let bot = self.bot().await?;
+        self.socket_address().await?;
+        Ok(account(&bot))
+    }
+
+    async fn receive(&self, inbox: &Inbox<'_>) -> Result<(), Fault> {
+        match socket::listen(self, &self.bot().await?, inbox).await? {}
+    }
+
+    async fn send(&self, to: &Conversation, piece: &Piece<'_>) -> Result<(), Fault> {
+        let marked_up = Dialect::SlackMrkdwn.render(piece.markdown);
+        let fitting = marked_up.filter(|text| text.encode_utf16().count() <= self.limit().max);
+        let text = fitting.unwrap_or_else(|| Dialect::SlackMrkdwn.plain(piece.markdown));
+        let content = SlackMessageContent::new().with_text(text);
+        let request = SlackApiChatPostMessageRequest::new(to.chat.as_str().into(), content)
+            .opt_thread_ts(to.topic.as_deref().map(Into::into))
+            .with_link_names(false)
+            .with_unfurl_links(false)
+            .with_unfurl_media(false);
+        let Token { secret, api } = &self.bot_token;
+        match self.api.open_session(api).chat_post_message(&request).await {
+            // It said "ok", so the message is out, whatever else it said.
+            Ok(_) | Err(SlackClientError::ProtocolError(_)) => Ok(()),
+            Err(error) => Err(fault(error, secret)),
+        }
+    }
+
+    fn pace(&self, _to: &Conversation) -> Duration {
+        Duration::from_secs(1)
+    }
+
+    async fn signal(&self, to: &Conversation, message_id: &str, sign: Sign) -> Result<(), Fault> {
+        let Token { secret, api } = &self.bot_token;
+        let (session, chat) = (self.api.open_session(api), to.chat.as_str().into());
+        let done = match sign {
+            Sign::Renew => Ok(()),
+            Sign::Begin => {
+                let request =
+                    SlackApiReactionsAddRequest::new(chat, AT_WORK.into(), message_id.into());
+                session.reactions_add(&request).await.map(drop)
+            }
+            Sign::End => {
+                let request = SlackApiReactionsRemoveRequest::new(AT_WORK.into());
+                let request = request.with_channel(chat).with_timestamp(message_id.into());
+                session.reactions_remove(&request).await.map(drop)
+            }
+        };
+        done.map_err(|error| fault(error, secret))
+    }
+
+    async fn download(&self, media: &Media) -> Result<reqwest::Response, Fault> {
+        let Connector { client, base } = &*self.api.http_api.connector;
+        if !is_slacks_own(&media.source, base) {
+            return Err(Fault::Refused("it is kept outside Slack".into()));
+        }
+        http::download(client.get(&media.source).bearer_auth(self.bot_token.secret.expose())).await
+    }
+}
+
+/// A shared file's address can be anyone's, and the token goes with the request.
+fn is_slacks_own(address: &str, api: &str) -> bool {
+    let (Ok(url), Ok(api)) = (Url::parse(address), Url::parse(api)) else { return false };
+    let under_api =
+        |(host, api): (&str, &str)| host.strip_suffix(api).is_some_and(|s| s.ends_with('.'));
+    url.origin() == api.origin()
+        || url.scheme() == "https" && url.domain().zip(api.domain()).is_some_and(under_api)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_token_goes_only_to_the_apis_own_domain() {
+        let is_own = |address| is_slacks_own(address, "https://slack.test/api");
+        assert!(is_own("https://files.slack.test/a") && is_own("https://slack.test/a"));
+        for other in
+            ["http://files.slack.test/a", "https://notslack.test/", "https://slack.test.e.test/"]
+        {
+            assert!(!is_own(other), "{other}");
+        }
+    }
+}
