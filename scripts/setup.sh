@@ -40,6 +40,25 @@ target_dir() {
     node -p 'JSON.parse(fs.readFileSync(0, "utf8")).target_directory'
 }
 
+# grpcurl and a gRPC-Web client.
+install_grpc_clients() {
+  mkdir -p "$SHOGUN_TEST_TOOLS/grpc-web"
+  cp tests/tools/grpc-web/package*.json "$SHOGUN_TEST_TOOLS/grpc-web/"
+  install_packages "$SHOGUN_TEST_TOOLS/grpc-web"
+
+  local folder="$SHOGUN_TEST_TOOLS/grpcurl"
+  if [ -x "$folder/bin/grpcurl" ]; then
+    return
+  elif command -v micromamba >/dev/null; then
+    step "Installing grpcurl"
+    micromamba create --quiet --yes --prefix "$folder" --channel conda-forge grpcurl=1.9.3
+  else
+    need grpcurl "Install it, or micromamba (https://mamba.readthedocs.io), which then does."
+    mkdir -p "$folder/bin"
+    ln -sf "$(command -v grpcurl)" "$folder/bin/grpcurl"
+  fi
+}
+
 # Builds the debug binary and exports its path as SHOGUN_BIN.
 build_shogun() {
   step "Building shogun"

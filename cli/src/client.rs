@@ -16,12 +16,18 @@ use crate::{exit::usage, supervisor};
 /// How long the registry may be out of reach before a command gives up.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub(crate) struct RegistryAddress {
     /// The thread-registry to use [default: the one that runs in the workspace]
     #[arg(long, env = "SHOGUN_REGISTRY", value_name = "HOST:PORT", value_parser = host_and_port)]
     #[arg(display_order = 101)]
     registry: Option<String>,
+}
+
+impl RegistryAddress {
+    pub(crate) fn parse(text: &str) -> Result<Self, &'static str> {
+        Ok(Self { registry: Some(host_and_port(text)?) })
+    }
 }
 
 fn host_and_port(text: &str) -> Result<String, &'static str> {

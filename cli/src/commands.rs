@@ -6,6 +6,7 @@ mod chat;
 mod completions;
 mod continue_thread;
 mod doctor;
+mod health;
 mod schema;
 mod serve;
 mod status;
@@ -56,6 +57,8 @@ enum Command {
     Continue(continue_thread::Continue),
     /// Check the configuration and the providers, and say how to mend them
     Doctor(doctor::Doctor),
+    /// Exit with 0 if every service is up
+    Health(health::Health),
     /// Run one service
     Serve(serve::Serve),
     /// Print the JSON Schema of the configuration file
@@ -80,6 +83,7 @@ impl Cli {
             Command::Stop(command) => command.run(&root).await,
             Command::Continue(command) => command.run(&root).await,
             Command::Doctor(command) => command.run(&root).await,
+            Command::Health(command) => command.run(&root).await,
             Command::Serve(command) => command.run(&root).await,
             Command::Schema => schema::run(),
             Command::Completions(command) => command.run(),

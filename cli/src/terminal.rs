@@ -3,7 +3,9 @@
 use std::io::{self, Write as _};
 
 use anyhow::Context as _;
+use chrono::Utc;
 use serde::Serialize;
+use serde_json::json;
 
 /// Prints a result on stdout, as a line.
 pub(crate) fn print(text: &str) -> anyhow::Result<()> {
@@ -25,8 +27,21 @@ pub(crate) fn print_verbatim(bytes: &[u8]) -> anyhow::Result<()> {
 
 /// Tells the person at the terminal something, on stderr.
 pub(crate) fn note(text: &str) {
+    let line = if shogun_telemetry::logs_json() { log_entry(text) } else { harmless(text) };
     // There is nowhere left to report that stderr is gone.
-    let _ = io::stderr().write_all(format!("{}\n", harmless(text)).as_bytes());
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// A note in the shape of the JSON log that it shares stderr with.
+fn log_entry(text: &str) -> String {
+    let level = match text.split_once(": ") {
+        Some(("error", _)) => "ERROR",
+        Some(("warning", _)) => "WARN",
+        _ => "INFO",
+    };
+    let (timestamp, message) = (Utc::now(), harmless(text));
+    json!({ "service": "cli", "timestamp": timestamp, "level": level, "message": message })
+        .to_string()
 }
 
 /// Removes whatever could move the cursor, retitle the window or reorder what is shown.

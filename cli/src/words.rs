@@ -54,8 +54,7 @@ pub(crate) fn remedy(remedy: &str) -> String {
 
 /// `done` for the wire name `ORDER_STATUS_DONE`, and nothing for an unspecified value.
 pub(crate) fn state(wire_name: &str) -> String {
-    let word = wire_name.splitn(3, '_').last().filter(|word| *word != "UNSPECIFIED");
-    word.unwrap_or_default().to_lowercase()
+    Some(shogun_proto::word(wire_name)).filter(|word| word != "unspecified").unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -4,6 +4,8 @@
 //! Helpers panic instead of returning errors. A test that panics prints its services' logs.
 
 mod army;
+mod collector;
+mod compose;
 mod events;
 pub mod faults;
 mod gateway;
@@ -15,10 +17,12 @@ mod wait;
 mod workspace;
 
 pub use army::{Army, SERVICES, Service};
+pub use collector::{Collector, Span};
+pub use compose::{Compose, expose_to_containers};
 pub use gateway::{Authorized, Gateway, Socket};
 pub use model::{Api, Entry, Gate, Model, Reply, Request, Speaker};
 pub use process::{Output, Process, Running, Signal, is_running, signal};
 pub use provider::Provider;
-pub use tools::{pinned_tool, shogun_binary, tools_dir};
+pub use tools::{pinned_tool, shogun_binary, tool_file, tools_dir};
 pub use wait::{DEADLINE, eventually, within};
 pub use workspace::{TOKEN, Workspace};

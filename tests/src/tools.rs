@@ -25,7 +25,12 @@ pub fn shogun_binary() -> PathBuf {
 
 /// A program of `tests/tools/package.json`, such as `codex`.
 pub fn pinned_tool(name: &str) -> PathBuf {
-    let path = tools_dir().join("node/node_modules/.bin").join(name);
+    tool_file(&format!("node/node_modules/.bin/{name}"))
+}
+
+/// Something that `scripts/setup.sh` installs, by its path among the tools.
+pub fn tool_file(path: &str) -> PathBuf {
+    let path = tools_dir().join(path);
     assert!(
         path.exists(),
         "{} is missing: run `scripts/test`, which installs the pinned tools",

@@ -12,6 +12,7 @@ mod limits;
 mod mailbox;
 mod mistakes;
 mod moving_in;
+mod operations;
 mod providers;
 mod queue;
 mod round;

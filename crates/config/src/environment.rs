@@ -10,12 +10,13 @@ enum Kind {
 }
 
 /// Where two variables set one key, the later wins.
-const VARIABLES: [(&str, &str, Kind); 12] = [
+const VARIABLES: [(&str, &str, Kind); 13] = [
     ("SHOGUN_PORT", "server.port", Kind::Number),
     ("SHOGUN_ASHIGARU_COUNT", "ashigaruCount", Kind::Number),
     ("SHOGUN_PROVIDER", "provider", Kind::Text),
     ("SHOGUN_DATABASE", "database", Kind::Text),
     ("CODEX_MODEL", "codex.model", Kind::Text),
+    ("SHOGUN_CODEX_SANDBOX", "codex.config.sandbox_mode", Kind::Text),
     ("SHOGUN_MODEL_DEFAULT", "models.default", Kind::Text),
     ("SHOGUN_MODEL_SHOGUN", "models.shogun", Kind::Text),
     ("SHOGUN_MODEL_KAROU", "models.karou", Kind::Text),

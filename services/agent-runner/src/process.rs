@@ -131,6 +131,7 @@ impl Processes {
             && (name.ends_with("_BOT_TOKEN") || name.ends_with("_APP_TOKEN"));
         name.starts_with("SHOGUN_TOKEN")
             || is_chat_token
+            || (name.starts_with("OTEL_EXPORTER_OTLP_") && name.ends_with("HEADERS"))
             || self.1.as_deref() == Some(name)
             || self.0.secrets.iter().any(|secret| secret == name)
     }

@@ -114,7 +114,9 @@ fn protocol(variable: impl Fn(&str) -> Option<String>) -> anyhow::Result<Option<
         None | Some("otlp") => {}
         Some(other) => bail!("OTEL_TRACES_EXPORTER is {other:?}; use \"otlp\" or \"none\""),
     }
-    let looks_like_http = |url: String| url.contains(":4318") || url.ends_with("/v1/traces");
+    let looks_like_http = |url: String| {
+        url.starts_with("https:") || url.contains(":4318") || url.ends_with("/v1/traces")
+    };
     Ok(Some(match setting("PROTOCOL").map(|name| name.to_lowercase()).as_deref() {
         Some("http/protobuf") => Protocol::Http,
         None if endpoint.is_some_and(looks_like_http) => Protocol::Http,
@@ -187,7 +189,8 @@ mod tests {
             ("TRACES_EXPORTER=otlp", Some(Protocol::Grpc)),
             ("ENDPOINT=http://collector:4317", Some(Protocol::Grpc)),
             ("ENDPOINT=http://collector:4318", Some(Protocol::Http)),
-            ("TRACES_ENDPOINT=https://collector/v1/traces", Some(Protocol::Http)),
+            ("TRACES_ENDPOINT=http://collector/v1/traces", Some(Protocol::Http)),
+            ("ENDPOINT=https://collector", Some(Protocol::Http)),
             ("ENDPOINT=http://c PROTOCOL=grpc TRACES_PROTOCOL=http/protobuf", Some(Protocol::Http)),
             ("ENDPOINT=http://c TRACES_EXPORTER=none", None),
             ("ENDPOINT=http://c SDK_DISABLED=TRUE", None),

@@ -1,0 +1,5 @@
+//! Running shogun for real: grpcurl, gRPC-Web, traces, metrics, logs and backups.
+
+mod clients;
+mod metrics;
+mod traces;
