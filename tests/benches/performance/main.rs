@@ -2,11 +2,13 @@
 
 #![allow(clippy::print_stdout, clippy::print_stderr, reason = "the figures are the output")]
 
+mod compose;
 mod figure;
 mod idle;
 mod mail;
 mod round;
 mod stream;
+mod tracing;
 mod turn;
 
 use std::process::ExitCode;
@@ -22,6 +24,8 @@ const CASES: &[(&str, Case)] = &[
     ("idle", || Box::pin(idle::measure())),
     ("turn", || Box::pin(turn::measure())),
     ("stream", || Box::pin(stream::measure())),
+    ("tracing", || Box::pin(tracing::measure())),
+    ("compose", || Box::pin(compose::measure())),
 ];
 
 #[tokio::main(flavor = "current_thread")]
@@ -43,7 +47,8 @@ async fn main() -> ExitCode {
     println!("{} on {cores} cores, load {load:.2}", shogun_tests::shogun_binary().display());
     let mut all_met = true;
     for (name, measure) in CASES {
-        if chosen.is_empty() || chosen.iter().any(|chosen| chosen == name) {
+        // That one needs a Docker engine around it.
+        if (chosen.is_empty() && *name != "compose") || chosen.iter().any(|chosen| chosen == name) {
             for figure in measure().await {
                 println!("{name:<8}{figure}");
                 all_met &= figure.meets_target();
