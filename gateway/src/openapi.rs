@@ -4,7 +4,8 @@ use axum::Json;
 use utoipa::{
     OpenApi as _,
     openapi::{
-        Content, OpenApi, Ref, ResponseBuilder,
+        Content, OpenApi, Ref, RefOr, Required, ResponseBuilder, Schema, Type,
+        path::Operation,
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
 };
@@ -56,9 +57,28 @@ fn document() -> OpenApi {
         let operations = [&mut path.get, &mut path.post, &mut path.patch, &mut path.delete];
         for operation in operations.into_iter().flatten() {
             operation.responses.responses.insert("default".to_owned(), failure.clone().into());
+            drop_signed_formats(operation);
+            // utoipa can make a body optional only by allowing `null`, which is refused.
+            if matches!(operation.operation_id.as_deref(), Some("create_thread" | "stop"))
+                && let Some(RefOr::T(body)) = &mut operation.request_body
+            {
+                body.required = Some(Required::False);
+            }
         }
     }
     document
+}
+
+/// `int32` and `int64` are signed, and so would rule out half of what the parameters take.
+fn drop_signed_formats(operation: &mut Operation) {
+    for parameter in operation.parameters.iter_mut().flatten() {
+        if let RefOr::T(parameter) = parameter
+            && let Some(RefOr::T(Schema::Object(schema))) = &mut parameter.schema
+            && schema.schema_type == Type::Integer.into()
+        {
+            schema.format = None;
+        }
+    }
 }
 
 #[cfg(test)]

@@ -64,7 +64,7 @@ struct Stopped {
 /// Cancels turns, waits, assignments and queued mail, which stays in history. Answers when the
 /// turns' processes have ended, or after five seconds.
 #[utoipa::path(
-    post, path = "/api/stop", request_body = Option<StopScope>,
+    post, path = "/api/stop", request_body = StopScope,
     responses((status = OK, body = Stopped))
 )]
 async fn stop(

@@ -85,7 +85,7 @@ pub(super) async fn gather(
 #[derive(Deserialize, ToSchema)]
 struct KingMessage {
     /// Markdown. Not blank, and at most 1 MiB.
-    #[schema(value_type = String, required)]
+    #[schema(value_type = String, required, min_length = 1)]
     body: Option<String>,
     /// Default `king-message`.
     title: Option<String>,
@@ -183,6 +183,7 @@ async fn send(
 #[into_params(parameter_in = Query)]
 struct SearchQuery {
     /// Taken literally, ignoring the case of ASCII letters.
+    #[param(min_length = 1, max_length = 1000)]
     q: String,
     /// Default 100. At most 1,000 messages, or about 8 MiB, come in one answer.
     #[param(value_type = Option<u32>, minimum = 1)]

@@ -46,7 +46,7 @@ async fn list_threads(State(registry): State<Connection>) -> ApiResult<ThreadLis
 #[derive(Deserialize, ToSchema)]
 struct NewThread {
     /// Anything but a string gives `Thread N`.
-    #[schema(value_type = Option<String>)]
+    #[schema(value_type = Option<String>, max_length = 500)]
     title: Option<serde_json::Value>,
 }
 
@@ -75,6 +75,7 @@ async fn get_thread(State(registry): State<Connection>, thread: ThreadPath) -> A
 
 #[derive(Deserialize, ToSchema)]
 struct ThreadChange {
+    #[schema(max_length = 500)]
     title: String,
 }
 
