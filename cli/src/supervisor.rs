@@ -156,13 +156,19 @@ impl Supervisor {
             loop {
                 if let Ok(status) = registry.system().get_status(GetStatusRequest {}).await {
                     let status = status.into_inner();
-                    // One with a problem has started, has said so, and keeps trying.
+                    let mut processes = status.processes.iter();
+                    if let Some(stuck) =
+                        processes.find(|p| p.name == REGISTRY && !p.problem.is_empty())
+                    {
+                        return Err(anyhow!("{REGISTRY} cannot start: {}", stuck.problem));
+                    }
+                    // Any other with a problem has started, has said so, and keeps trying.
                     let down = status.processes.into_iter().filter(|p| names.contains(&p.name));
                     let down =
                         down.filter(|process| !process.healthy && process.problem.is_empty());
                     missing = down.map(|process| process.name).collect::<Vec<_>>().join(", ");
                     if missing.is_empty() {
-                        return;
+                        return Ok(());
                     }
                 }
                 // The wait is never more than a small part of the time that starting took.
@@ -173,7 +179,7 @@ impl Supervisor {
             error = self.failure() => return Err(error),
             answer = timeout(START_DEADLINE, probe) => answer,
         };
-        answer.map_err(|_| anyhow!("{missing} did not start in {START_DEADLINE:?}"))?;
+        answer.map_err(|_| anyhow!("{missing} did not start in {START_DEADLINE:?}"))??;
         self.started.cancel();
         Ok(())
     }

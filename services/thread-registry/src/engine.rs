@@ -229,8 +229,9 @@ impl Writer {
             }
             Err(fault) => {
                 let reason = fault.to_string();
-                tracing::error!("cannot store a change: {reason}");
-                self.failed_at = Some(Instant::now());
+                if self.failed_at.replace(Instant::now()).is_none() {
+                    tracing::error!("cannot store a change: {reason}");
+                }
                 self.hub
                     .processes
                     .set_problem(REGISTRY, format!("cannot store a change: {reason}"));

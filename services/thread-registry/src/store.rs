@@ -15,6 +15,8 @@ mod sql;
 pub(crate) mod tests;
 mod write;
 
+use std::path::PathBuf;
+
 use self::sql::Db;
 pub(crate) use self::{
     history::{History, MessageQuery, Page},
@@ -34,6 +36,8 @@ pub(crate) enum StoreError {
     Disconnected(String),
     #[error("stored data cannot be read: {0}")]
     Unreadable(String),
+    #[error("{} was deleted", .0.display())]
+    Deleted(PathBuf),
 }
 
 impl StoreError {
@@ -49,11 +53,20 @@ fn unreadable(cause: impl ToString) -> StoreError {
 }
 
 /// The one connection that writes. A [`Candidate`] opens it.
-pub(crate) struct Store(Db);
+pub(crate) struct Store {
+    db: Db,
+    /// Set for SQLite.
+    file: Option<PathBuf>,
+}
 
 impl Store {
     pub(crate) fn begin(&mut self) -> Result<Transaction<'_>> {
-        Transaction::begin(&mut self.0)
+        // SQLite would go on writing to a deleted file, and what it acknowledged would be lost.
+        if let Some(file) = self.file.as_ref().filter(|file| matches!(file.try_exists(), Ok(false)))
+        {
+            return Err(StoreError::Deleted(file.clone()));
+        }
+        Transaction::begin(&mut self.db)
     }
 }
 

@@ -3,9 +3,11 @@
 use shogun_proto::v1::CreateThreadRequest;
 use shogun_tests::{Army, Workspace};
 
+use crate::scripts::archived;
+
 const MEBIBYTE: usize = 1 << 20;
-const WARM_UP: usize = 10;
-const FLOOD: usize = 24;
+const WARM_UP: usize = 16;
+const FLOOD: usize = 64;
 
 async fn resident_bytes(army: &Army, service: &str) -> usize {
     let status =
@@ -21,8 +23,7 @@ async fn a_client_that_never_reads_holds_up_nobody_costs_no_memory_and_misses_no
     let army = workspace.up().await;
     let created = army.thread_service().create_thread(CreateThreadRequest::default()).await;
     let thread = created.unwrap().into_inner().thread.unwrap().id;
-    let (mut deaf, mut attentive) =
-        (army.socket("/ws?after=0").await, army.socket("/ws?after=0").await);
+    let mut deaf = army.socket("/ws?after=0").await;
     let used = async || {
         resident_bytes(&army, "gateway").await + resident_bytes(&army, "thread-registry").await
     };
@@ -34,10 +35,15 @@ async fn a_client_that_never_reads_holds_up_nobody_costs_no_memory_and_misses_no
         }
         let name = format!("{thread}__{number}.md");
         workspace.drop_mail("shogun", "king", &name, "x".repeat(MEBIBYTE));
-        attentive.until("the message", |event| event["type"] == "message").await;
+        archived(&workspace, &thread, number + 1).await;
     }
     let growth = used().await.saturating_sub(before);
     assert!(growth < FLOOD * MEBIBYTE / 2, "{} MiB more are in use", growth / MEBIBYTE);
+
+    let mut attentive = army.socket("/ws").await;
+    attentive.until("its place in the log", |event| event["type"] == "synced").await;
+    army.order("Is anyone there?").await;
+    attentive.until("the answer", |event| event["message"]["to"] == "king").await;
 
     // It is dropped after a minute of this, so it resumes where it had got to.
     let first = deaf.until("the first message", |event| event["type"] == "message").await;

@@ -3,6 +3,7 @@
 use std::fs;
 
 use reqwest::{Method, StatusCode};
+use shogun_proto::v1::SendMessageRequest;
 use shogun_tests::{Workspace, eventually};
 
 use crate::scripts::*;
@@ -49,4 +50,22 @@ async fn rounds_go_on_while_the_inbox_is_deleted_again_and_again() {
         assert_eq!(army.messages(&sent.thread_id).await.len(), 14);
         archived(&workspace, &sent.thread_id, 14).await;
     }
+}
+
+#[tokio::test]
+async fn an_order_taken_after_everything_was_deleted_survives_a_restart() {
+    let workspace = Workspace::drill();
+    let army = workspace.up().await;
+    told_once(&army, &army.order("Before.").await).await;
+    // As `git clean -fdx` does.
+    let remove = async || fs::remove_dir_all(workspace.path(".shogun")).ok();
+    eventually("the folder to go", remove).await;
+
+    let order = SendMessageRequest { body: "After.".into(), ..Default::default() };
+    let send = async || army.thread_service().send_message(order.clone()).await.ok();
+    let sent = eventually("the order to be taken", send).await.into_inner();
+    assert!(told_once(&army, &sent).await.contains("After."));
+    assert!(workspace.logs().contains("shogun.db was deleted"));
+    let army = army.restart().await;
+    assert_eq!(army.messages(&sent.thread_id).await.len(), 6);
 }

@@ -45,7 +45,9 @@ impl Candidate {
     /// An error is one that waiting will not mend.
     pub(crate) fn attempt(&mut self) -> anyhow::Result<Outcome> {
         let outcome = match self.database.clone() {
-            Database::Sqlite(file) => open_sqlite(&file).map(|db| Outcome::Won(Store(db))),
+            Database::Sqlite(file) => {
+                open_sqlite(&file).map(|db| Outcome::Won(Store { db, file: Some(file) }))
+            }
             Database::Postgres(url) => self.contend(url.expose()),
         };
         match outcome {
@@ -72,7 +74,7 @@ impl Candidate {
         schema::migrate(setup.0)?;
         schema::set_owner(setup.0, Some(self.workspace.as_str()))?;
         setup.commit()?;
-        Ok(Outcome::Won(Store(db)))
+        Ok(Outcome::Won(Store { db, file: None }))
     }
 
     /// A standby learns now, not when it is needed, that it could never take over.

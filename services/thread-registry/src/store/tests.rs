@@ -72,10 +72,10 @@ impl Scratch {
         for _ in 0..6000 {
             if let Outcome::Won(store) = candidate.attempt().unwrap() {
                 // A test on a busy machine may pause for longer than a registry may.
-                if let Db::Postgres(_) = store.0 {
+                if let Db::Postgres(_) = store.db {
                     let patient =
                         "RESET idle_session_timeout; RESET idle_in_transaction_session_timeout";
-                    store.0.script(patient).unwrap();
+                    store.db.script(patient).unwrap();
                 }
                 return store;
             }

@@ -43,7 +43,7 @@ fn a_commit_takes_one_round_trip_and_so_does_a_batch_of_look_ups() {
     let server = Postgres::start();
     let mut store = Scratch::postgres(&server.url()).open();
     let files = vec![v1::IncomingMail::default(); 200];
-    let round_trips = |store: &Store| match &store.0 {
+    let round_trips = |store: &Store| match &store.db {
         Db::Postgres(db) => db.round_trips(),
         Db::Sqlite(_) => unreachable!(),
     };

@@ -168,8 +168,8 @@ fn a_newer_database_is_refused_and_left_alone() {
     let scratch = Scratch::new();
     let store = scratch.open();
     store
-        .0
-        .script(match store.0 {
+        .db
+        .script(match store.db {
             Db::Sqlite(_) => "PRAGMA user_version = 999",
             Db::Postgres(_) => "UPDATE shogun SET format = 999",
         })
