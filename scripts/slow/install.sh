@@ -20,11 +20,14 @@ install_shogun() {
 
 step "Installing from git"
 install_shogun git --git "file://$PWD" --rev "$(git rev-parse HEAD)" shogun
-SHOGUN_BIN="$scratch/git/bin/shogun" slow_tests install::
+slow_tests_on "$scratch/git/bin/shogun" install::
 
 step "Packaging"
-cargo package --workspace --exclude shogun-tests --exclude shogun-fuzz --locked --no-verify \
-  --target-dir "$scratch/packaged"
+published=$(cargo metadata --format-version 1 --no-deps | node -p '
+  JSON.parse(fs.readFileSync(0, "utf8")).packages
+    .filter((one) => one.publish === null).map((one) => `--package=${one.name}`).join(" ")')
+# shellcheck disable=SC2086 # A list of flags.
+cargo package $published --locked --no-verify --target-dir "$scratch/packaged"
 mkdir -p "$scratch/crates/.cargo"
 (
   cd "$scratch/crates"
@@ -44,4 +47,4 @@ mkdir -p "$scratch/crates/.cargo"
 step "Installing from the packages"
 install_shogun package --path "$scratch/crates/shogun"
 rm -rf "$scratch/crates"
-SHOGUN_BIN="$scratch/package/bin/shogun" slow_tests install::
+slow_tests_on "$scratch/package/bin/shogun" install::

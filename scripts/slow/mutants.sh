@@ -16,5 +16,5 @@ for patch in "$PWD"/tests/slow/mutants/*.patch; do
     git reset --quiet --hard FETCH_HEAD && git apply "$patch" &&
       cargo build --locked -p shogun && echo "$(target_dir)/debug/shogun"
   )
-  SHOGUN_BIN="$binary" slow_tests "mutants::$name"
+  slow_tests_on "$binary" "mutants::$name"
 done
