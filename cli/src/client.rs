@@ -96,6 +96,17 @@ impl Client {
         }
     }
 
+    /// As [`Self::call`], for a request that a reachable registry may take any time to answer.
+    pub(crate) async fn call_at_length<T>(
+        &self,
+        request: impl AsyncFn(&Connection) -> Result<Response<T>, Status>,
+    ) -> anyhow::Result<T> {
+        match request(&self.registry).await {
+            Err(status) if is_passing(&status) => self.call(request).await,
+            answer => answer.map(Response::into_inner).map_err(|status| refusal(&status)),
+        }
+    }
+
     pub(crate) async fn threads(&self) -> anyhow::Result<ListThreadsResponse> {
         self.call(async |registry| registry.threads().list_threads(ListThreadsRequest {}).await)
             .await

@@ -7,6 +7,7 @@ mod completions;
 mod continue_thread;
 mod doctor;
 mod health;
+mod review;
 mod schema;
 mod serve;
 mod status;
@@ -55,6 +56,12 @@ enum Command {
     Stop(stop::Stop),
     /// Let a paused thread go on
     Continue(continue_thread::Continue),
+    /// Show what an isolated thread has changed
+    Diff(review::Diff),
+    /// Bring an isolated thread's changes into your files, or name the conflicts
+    Apply(review::Review),
+    /// Remove an isolated thread's worktrees; unapplied work stays on a branch
+    Discard(review::Review),
     /// Check the configuration and the providers, and say how to mend them
     Doctor(doctor::Doctor),
     /// Exit with 0 if every service is up
@@ -82,6 +89,9 @@ impl Cli {
             Command::Threads(command) => command.run(&root).await,
             Command::Stop(command) => command.run(&root).await,
             Command::Continue(command) => command.run(&root).await,
+            Command::Diff(command) => command.run(&root).await,
+            Command::Apply(command) => command.apply(&root).await,
+            Command::Discard(command) => command.discard(&root).await,
             Command::Doctor(command) => command.run(&root).await,
             Command::Health(command) => command.run(&root).await,
             Command::Serve(command) => command.run(&root).await,

@@ -3,6 +3,7 @@
 mod client;
 mod commands;
 mod exit;
+mod isolate;
 mod order;
 mod presence;
 mod problems;

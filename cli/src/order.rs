@@ -28,7 +28,7 @@ pub(crate) struct Reporting {
     pub(crate) json: bool,
     /// Show no progress
     #[arg(short, long)]
-    quiet: bool,
+    pub(crate) quiet: bool,
 }
 
 #[derive(Serialize)]

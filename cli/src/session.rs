@@ -27,6 +27,8 @@ pub(crate) struct Session<'a> {
     /// The command's name, for others to see who runs the services.
     command: &'static str,
     provider: Option<String>,
+    /// What it needs besides the registry, short of every service.
+    helper: Option<Service>,
     presence: Option<Presence>,
     hosted: Option<Supervisor>,
     /// Whoever runs the services does so only until their own work is done.
@@ -39,13 +41,27 @@ impl<'a> Session<'a> {
         interrupts: &'a Interrupts,
         command: &'static str,
     ) -> Self {
-        let (provider, presence, hosted) = (None, None, None);
-        Self { client, interrupts, command, provider, presence, hosted, host_may_leave: false }
+        let (provider, helper, presence, hosted) = (None, None, None, None);
+        Self {
+            client,
+            interrupts,
+            command,
+            provider,
+            helper,
+            presence,
+            hosted,
+            host_may_leave: false,
+        }
     }
 
     /// Puts every agent on `provider`, if this command is the one to start them.
     pub(crate) fn provider(self, provider: Option<String>) -> Self {
         Self { provider, ..self }
+    }
+
+    /// Has [`Self::with_registry`] start one more service.
+    pub(crate) fn also(self, service: Service) -> Self {
+        Self { helper: Some(service), ..self }
     }
 
     /// Runs `work` with every service. `None` if an interrupt came before it could begin;
@@ -112,7 +128,8 @@ impl<'a> Session<'a> {
                 let must_import = !workspace.database().file().is_some_and(|file| file.exists())
                     && workspace.history().exists();
                 let watcher = must_import.then_some(Service::Watcher);
-                self.try_hosting([Service::Registry].into_iter().chain(watcher).collect()).await?;
+                let services = [Some(Service::Registry), watcher, self.helper];
+                self.try_hosting(services.into_iter().flatten().collect()).await?;
             }
             if self.hosted.is_none() {
                 self.presence = None;
@@ -131,7 +148,7 @@ impl<'a> Session<'a> {
                 return Ok(());
             }
         };
-        if services.iter().any(|service| matches!(service, Service::Runner(_))) {
+        if services == Service::all() {
             note(&providers::choose(settings)?);
         }
         let plan = Plan {

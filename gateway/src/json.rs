@@ -3,6 +3,7 @@
 //! Where the wire says "none" with an empty string or a zero, JSON leaves the field out.
 
 mod agent;
+mod changes;
 mod channel;
 mod frame;
 mod system;
@@ -13,6 +14,9 @@ mod turn;
 mod usage;
 
 pub use agent::{Activity, Agent, AgentState, AgentStatus, Assignment, Runner};
+pub use changes::{
+    Applied, ChangeKind, ChangedFile, Changes, Discarded, Isolation, Landing, UnlandedWork,
+};
 pub use channel::{Admitted, Channel, ChannelState, Origin, Pairing};
 pub use frame::{Frame, StopStatus};
 pub use system::{Service, SystemStatus};

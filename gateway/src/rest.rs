@@ -3,6 +3,7 @@
 mod agents;
 mod channels;
 mod export;
+mod isolation;
 mod messages;
 mod system;
 mod tasks;
@@ -24,6 +25,7 @@ pub(crate) fn routes() -> Routes {
     threads::routes()
         .merge(messages::routes())
         .merge(channels::routes())
+        .merge(isolation::routes())
         .merge(export::routes())
         .merge(agents::routes())
         .merge(turns::routes())

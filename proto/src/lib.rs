@@ -30,8 +30,17 @@ pub fn word(name: &str) -> String {
 pub const STEP_AGENTS: [&str; 4] = ["intake", "executor", "summarizer", "judge"];
 /// The name under which a shell command shows as a turn.
 pub const COMMAND_AGENT: &str = "command";
+/// The name under which a landing in the merge queue, with its check, shows as a turn.
+pub const MERGE_AGENT: &str = "merge";
 
 /// Whether turns under this name are the attempts of jobs.
 pub fn is_job_agent(name: &str) -> bool {
-    STEP_AGENTS.contains(&name) || name == COMMAND_AGENT
+    STEP_AGENTS.contains(&name) || [COMMAND_AGENT, MERGE_AGENT].contains(&name)
+}
+
+impl v1::Isolation {
+    /// That of a thread which has no branch.
+    pub fn at_start(is_isolated: bool) -> Self {
+        if is_isolated { Self::Pending } else { Self::Unspecified }
+    }
 }

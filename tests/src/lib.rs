@@ -12,6 +12,7 @@ mod gateway;
 mod model;
 mod process;
 mod provider;
+mod repository;
 mod tools;
 mod wait;
 mod workspace;

@@ -7,6 +7,7 @@ mod crash;
 mod faults;
 mod grpc;
 mod http;
+mod isolation;
 mod jobs;
 mod limits;
 mod mailbox;

@@ -15,7 +15,7 @@ async fn titles_and_the_selection_survive_a_crash() {
     let mut threads = army.thread_service();
     let mut ids = Vec::new();
     for _ in 0..2 {
-        let created = threads.create_thread(CreateThreadRequest { title: None }).await.unwrap();
+        let created = threads.create_thread(CreateThreadRequest::default()).await.unwrap();
         ids.push(created.into_inner().thread.unwrap().id);
     }
     let rename = RenameThreadRequest { thread_id: ids[0].clone(), title: "小田原 '; --".into() };

@@ -14,6 +14,7 @@ use uuid::Uuid;
 use crate::{
     client::{Client, RegistryAddress},
     exit::{Exit, usage},
+    isolate::{Isolate, tell_how_to_review},
     order::{self, Follower, Reporting},
     root::Root,
     session::Session,
@@ -34,6 +35,8 @@ pub(super) struct Ask {
     /// Put every agent on this provider: codex, claude, gemini, openai, drill or one under `acp`
     #[arg(long, value_name = "NAME")]
     provider: Option<String>,
+    #[command(flatten)]
+    isolate: Isolate,
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
@@ -60,7 +63,14 @@ impl Ask {
             let order = order.context("the order is gone")?;
             let follower =
                 Follower { client: &client, interrupts: &interrupts, reporting: self.reporting };
-            follower.follow(order, sent.after_seq).await
+            let exit = follower.follow(order, sent.after_seq).await?;
+            if !self.reporting.quiet {
+                interrupts
+                    .first
+                    .run_until_cancelled(tell_how_to_review(&client, &sent.thread_id))
+                    .await;
+            }
+            Ok(exit)
         };
         let session = Session::new(&client, &interrupts, "ask").provider(self.provider.clone());
         Ok(session.with_army(work).await?.unwrap_or(Exit::Stopped))
@@ -88,6 +98,7 @@ impl Ask {
             idempotency_key: Uuid::new_v4().to_string(),
             // Stored with the order, so it holds whoever runs the services, now or later.
             provider: self.provider.clone().unwrap_or_default(),
+            isolate: self.isolate.choice(),
             ..SendMessageRequest::default()
         };
         client.call(async |registry| registry.threads().send_message(request.clone()).await).await

@@ -9,7 +9,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{AcpAgent, Channels, Claude, Codex, Gemini, Limits, OpenAi, PerAgent};
+use crate::{AcpAgent, Channels, Claude, Codex, Gemini, Isolation, Limits, OpenAi, PerAgent};
 
 pub(crate) const MAX_ASHIGARU: u16 = 1000;
 
@@ -44,6 +44,7 @@ pub struct Config {
     pub openai: OpenAi,
     /// More providers, by name: any program that speaks the Agent Client Protocol.
     pub acp: BTreeMap<String, AcpAgent>,
+    pub isolation: Isolation,
     pub limits: Limits,
     pub channels: Channels,
     pub server: Server,
@@ -70,6 +71,7 @@ impl Default for Config {
             gemini: Gemini::default(),
             openai: OpenAi::default(),
             acp: BTreeMap::new(),
+            isolation: Isolation::default(),
             limits: Limits::default(),
             channels: Channels::default(),
             server: Server::default(),

@@ -1,5 +1,7 @@
 //! Finds what is wrong with a configuration, in words for the person who wrote it.
 
+use std::path::{Component, PathBuf};
+
 use serde_json::Value;
 use shogun_mail::{Account, Army};
 
@@ -46,6 +48,14 @@ pub(crate) fn parse(json: &Value) -> Result<Config, BadValue> {
     let costs = [("Order", config.limits.cost_per_order), ("Day", config.limits.cost_per_day)];
     if let Some((span, _)) = costs.iter().find(|(_, cost)| cost.is_some_and(|cost| cost <= 0.0)) {
         return Err(BadValue::new(format!("limits.costPer{span}"), "expected a number above 0"));
+    }
+    let stays_inside = |path: &PathBuf| {
+        let mut parts = path.components().filter(|part| *part != Component::CurDir).peekable();
+        parts.peek().is_some() && parts.all(|part| matches!(part, Component::Normal(_)))
+    };
+    if let Some(path) = config.isolation.copy.iter().find(|path| !stays_inside(path)) {
+        let problem = format!("expected paths inside the workspace, and {path:?} is not");
+        return Err(BadValue::new("isolation.copy", problem));
     }
     if let Some(name) = config.acp.keys().find(|name| BUILT_IN_PROVIDERS.contains(&name.as_str())) {
         return Err(BadValue::new(format!("acp.{name}"), "a built-in provider has this name"));

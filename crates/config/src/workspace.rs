@@ -85,6 +85,11 @@ impl Workspace {
         self.base.join("channels")
     }
 
+    /// Those of isolated threads, by thread.
+    pub fn worktrees(&self) -> PathBuf {
+        self.base.join("worktrees")
+    }
+
     /// The locks and addresses of running processes.
     pub fn run(&self) -> PathBuf {
         self.base.join("run")

@@ -10,8 +10,16 @@ pub struct ThreadId(Uuid);
 impl ThreadId {
     pub(crate) const LENGTH: usize = Hyphenated::LENGTH;
 
+    /// What the branch that an isolated thread's changes land on is called, within the thread.
+    pub const MAIN_BRANCH: &str = "main";
+
     pub fn random() -> Self {
         Self(Uuid::new_v4())
+    }
+
+    /// The full name of one of an isolated thread's git branches.
+    pub fn branch(self, name: &str) -> String {
+        format!("shogun/{self}/{name}")
     }
 }
 

@@ -7,10 +7,10 @@ use shogun_config::Workspace;
 use shogun_proto::v1::{
     admin_service_client::AdminServiceClient, agent_service_client::AgentServiceClient,
     channel_service_client::ChannelServiceClient, event_service_client::EventServiceClient,
-    import_service_client::ImportServiceClient, job_service_client::JobServiceClient,
-    mailbox_service_client::MailboxServiceClient, runner_service_client::RunnerServiceClient,
-    system_service_client::SystemServiceClient, task_service_client::TaskServiceClient,
-    task_tunnel_service_client::TaskTunnelServiceClient,
+    import_service_client::ImportServiceClient, isolation_service_client::IsolationServiceClient,
+    job_service_client::JobServiceClient, mailbox_service_client::MailboxServiceClient,
+    runner_service_client::RunnerServiceClient, system_service_client::SystemServiceClient,
+    task_service_client::TaskServiceClient, task_tunnel_service_client::TaskTunnelServiceClient,
     thread_service_client::ThreadServiceClient,
 };
 use tokio::net::TcpStream;
@@ -81,6 +81,7 @@ impl Connection {
         channels: ChannelServiceClient,
         events: EventServiceClient,
         import: ImportServiceClient,
+        isolation: IsolationServiceClient,
         jobs: JobServiceClient,
         mailbox: MailboxServiceClient,
         runners: RunnerServiceClient,

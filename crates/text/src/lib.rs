@@ -4,4 +4,4 @@ mod decode;
 mod shorten;
 
 pub use decode::{DecodeError, decode, normalize};
-pub use shorten::{head, headline, tail};
+pub use shorten::{bullets, head, headline, tail};

@@ -34,6 +34,13 @@ pub fn headline(text: &str, max_graphemes: usize) -> String {
     bounded.graphemes(true).take(max_graphemes.saturating_sub(1)).chain(["…"]).collect()
 }
 
+/// A Markdown list of at most `max_items`, to follow a colon. Each item starts a line.
+pub fn bullets(items: &[String], max_items: usize) -> String {
+    let more = (items.len() > max_items).then(|| format!("and {} more", items.len() - max_items));
+    let shown = items.iter().take(max_items).chain(&more);
+    shown.flat_map(|item| ["\n- ".to_owned(), item.replace('\n', "\\n")]).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};

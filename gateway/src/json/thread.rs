@@ -2,7 +2,7 @@ use serde::Serialize;
 use shogun_proto::v1;
 use utoipa::ToSchema;
 
-use super::{Origin, Time, Usage, present};
+use super::{Isolation, Origin, Time, Usage, present};
 
 /// One conversation between the king and the agents.
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
@@ -24,12 +24,14 @@ pub struct Thread {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub origin: Option<Origin>,
+    pub isolation: Isolation,
 }
 
 impl From<v1::Thread> for Thread {
     fn from(thread: v1::Thread) -> Self {
         Self {
             status: OrderStatus::from_wire(thread.status()),
+            isolation: thread.isolation().into(),
             id: thread.id,
             title: thread.title,
             created_at: Time::required(thread.created_at),

@@ -93,6 +93,8 @@ struct KingMessage {
     to: Option<String>,
     /// Runs every turn of the order on this provider.
     provider: Option<String>,
+    /// Turns isolation on or off first. Default: as the thread is, or for a new one as configured.
+    isolate: Option<bool>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -165,6 +167,7 @@ async fn send(
         to: message.to.unwrap_or_default(),
         idempotency_key: key.unwrap_or_default().to_owned(),
         provider: message.provider.unwrap_or_default(),
+        isolate: message.isolate,
         origin: None,
     };
     let answer = registry.threads().send_message(telemetry::on_behalf_of(headers, request)).await?;

@@ -54,6 +54,8 @@ struct PublicConfig {
     effective_profiles: BTreeMap<String, AshigaruProfile>,
     /// The name of the workspace's folder.
     workspace_name: String,
+    /// Whether a new thread is isolated unless it says otherwise.
+    isolate_by_default: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -79,6 +81,7 @@ async fn get_config(State(gateway): State<Gateway>) -> Json<PublicConfig> {
     Json(PublicConfig {
         ashigaru_profiles: configured.map(|(id, profile)| (id, profile.into())).collect(),
         effective_profiles: settings.army().agents().filter_map(effective).collect(),
+        isolate_by_default: settings.config.isolation.default,
         workspace_name: root.file_name().unwrap_or(root.as_os_str()).to_string_lossy().into_owned(),
     })
 }

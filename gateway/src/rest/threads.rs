@@ -48,6 +48,8 @@ struct NewThread {
     /// Anything but a string gives `Thread N`.
     #[schema(value_type = Option<String>, max_length = 500)]
     title: Option<serde_json::Value>,
+    /// Work in git worktrees. Default: as configured.
+    isolate: Option<bool>,
 }
 
 /// Create a thread and make it the last active one
@@ -59,7 +61,10 @@ async fn create_thread(
     JsonBody(new): JsonBody<NewThread>,
 ) -> ApiResult<Thread> {
     let title = new.title.and_then(|title| title.as_str().map(str::to_owned));
-    let answer = registry.threads().create_thread(v1::CreateThreadRequest { title }).await?;
+    let answer = registry
+        .threads()
+        .create_thread(v1::CreateThreadRequest { title, isolate: new.isolate })
+        .await?;
     Ok(Json(required(answer.into_inner().thread)?))
 }
 

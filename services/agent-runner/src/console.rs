@@ -28,10 +28,17 @@ pub(crate) struct Ran {
 }
 
 impl Ran {
-    /// Its exit code, then its output.
+    pub(crate) fn succeeded(&self) -> bool {
+        self.exit_code == Some(0)
+    }
+
+    pub(crate) fn ending(&self) -> String {
+        self.exit_code.map_or("timed out".to_owned(), |code| format!("exit code {code}"))
+    }
+
+    /// How it ended, then its output.
     pub(crate) fn account(&self) -> String {
-        let end = self.exit_code.map_or("timed out".to_owned(), |code| format!("exit code {code}"));
-        format!("{end}\n{}", self.output).trim_end().to_owned()
+        format!("{}\n{}", self.ending(), self.output).trim_end().to_owned()
     }
 }
 
@@ -67,11 +74,17 @@ impl Console<'_> {
 
     /// Fails if the turn is cancelled.
     pub(crate) fn check(&self) -> Result<(), Failure> {
-        match self.cancel.is_cancelled() {
-            true => Err(Failure::new(FailureKind::Unspecified, "the turn was cancelled")),
-            false => Ok(()),
-        }
+        if self.cancel.is_cancelled() { Err(cancellation()) } else { Ok(()) }
     }
+
+    pub(crate) async fn cancelled(&self) -> Failure {
+        self.cancel.cancelled().await;
+        cancellation()
+    }
+}
+
+fn cancellation() -> Failure {
+    Failure::new(FailureKind::Unspecified, "the turn was cancelled")
 }
 
 /// Fires `stop` when the time is up, and lets the work end in good order.

@@ -3,7 +3,11 @@
 mod observer;
 mod step;
 
-use std::{path::PathBuf, pin::pin, sync::Arc, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
 use shogun_config::Settings;
 use shogun_proto::{
@@ -17,6 +21,8 @@ use tracing::Instrument as _;
 use crate::{
     console::Console,
     conversation::Transcript,
+    isolation::{self, Isolation},
+    lease::while_leased,
     process::{Mark, Processes},
     provider::{Failure, FailureKind, catalog},
     uplink::Uplink,
@@ -77,6 +83,9 @@ impl Jobs {
                 never = uplink.relay(start.turn_id, &transcript) => match never {},
             };
             processes.end_turn().await;
+            if let Some(failure) = outcome.as_ref().err().filter(|_| !cancel.is_cancelled()) {
+                tracing::warn!("the job failed: {failure}");
+            }
             TurnEnded {
                 turn_id: start.turn_id,
                 cancelled: cancel.is_cancelled(),
@@ -95,9 +104,16 @@ impl Jobs {
 impl Attempt<'_> {
     /// Fills in `result` as far as it gets.
     async fn run(&self, result: &mut JobResult) -> Result<(), Failure> {
+        let attempt = isolation::Attempt { job: self.start.job_id, is_rerun: self.start.rerun };
         match self.start.work.as_ref().and_then(|work| work.kind.as_ref()) {
             Some(Kind::ModelStep(step)) => self.model_step(step, result).await,
             Some(Kind::ShellCommand(command)) => self.shell_command(command, result).await,
+            Some(Kind::Checkpoint(checkpoint)) => {
+                self.isolation().await?.checkpoint(attempt, checkpoint, result).await
+            }
+            Some(Kind::Git(operation)) => {
+                self.isolation().await?.perform(attempt, operation, result).await
+            }
             _ => Err(Failure::new(FailureKind::Refused, "this runner does not know such a job")
                 .with_remedy("run the same version of shogun in every process")),
         }
@@ -115,9 +131,19 @@ impl Attempt<'_> {
         Ok(())
     }
 
+    async fn isolation(&self) -> Result<Isolation<'_>, Failure> {
+        Isolation::of(self.settings, self.console, &self.start.thread_id).await
+    }
+
     /// The folder to work in.
     async fn enter(&self, relative: &str, result: &mut JobResult) -> Result<PathBuf, Failure> {
-        let top = self.settings.workspace.root();
+        let root = self.settings.workspace.root();
+        let top = match self.start.isolated {
+            true => self.isolation().await?.enter("").await?.directory,
+            false => root.to_owned(),
+        };
+        // An absolute path into the workspace must not lead out of an isolated thread's files.
+        let relative = Path::new(relative).strip_prefix(root).unwrap_or(Path::new(relative));
         let directory: PathBuf = top.join(relative).components().collect();
         result.directory = directory.display().to_string();
         Ok(directory)
@@ -126,22 +152,4 @@ impl Attempt<'_> {
 
 fn limit(milliseconds: u64) -> Option<Duration> {
     (milliseconds > 0).then(|| Duration::from_millis(milliseconds))
-}
-
-/// Work is not polled while the lease is in doubt, so it starts no process then.
-async fn while_leased<T>(
-    work: impl Future<Output = T>,
-    suspended: &watch::Receiver<bool>,
-    cancel: &CancellationToken,
-) -> T {
-    let (mut work, mut suspended) = (pin!(work), suspended.clone());
-    loop {
-        let is_suspended = *suspended.borrow_and_update();
-        tokio::select! {
-            biased;
-            () = cancel.cancelled() => return work.await,
-            Ok(()) = suspended.changed() => {}
-            done = &mut work, if !is_suspended => return done,
-        }
-    }
 }

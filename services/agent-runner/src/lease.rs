@@ -2,13 +2,13 @@
 //!
 //! Suspending, not killing, means that a registry's restart does not cost a half-hour turn.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use tokio::{
     sync::watch,
     time::{Instant, sleep_until},
 };
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::process::Mark;
 
@@ -58,6 +58,24 @@ async fn keep(
                 tracing::warn!("the lease was not renewed; any turns are suspended until it is");
                 mark.suspend().await;
             },
+        }
+    }
+}
+
+/// Work is not polled while the lease is in doubt, so it starts no process then.
+pub(crate) async fn while_leased<T>(
+    work: impl Future<Output = T>,
+    suspended: &watch::Receiver<bool>,
+    cancel: &CancellationToken,
+) -> T {
+    let (mut work, mut suspended) = (pin!(work), suspended.clone());
+    loop {
+        let is_suspended = *suspended.borrow_and_update();
+        tokio::select! {
+            biased;
+            () = cancel.cancelled() => return work.await,
+            Ok(()) = suspended.changed() => {}
+            done = &mut work, if !is_suspended => return done,
         }
     }
 }

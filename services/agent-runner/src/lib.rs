@@ -7,6 +7,7 @@
 mod console;
 pub mod conversation;
 mod history;
+mod isolation;
 mod job;
 mod lease;
 mod link;

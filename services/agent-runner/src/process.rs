@@ -4,6 +4,7 @@
 //! child carries a mark in its environment, which all that it starts inherit. Only marked
 //! processes and their descendants are ever signalled.
 
+mod capture;
 mod child;
 mod lines;
 mod mark;
@@ -23,6 +24,7 @@ use tokio::process::Command;
 
 use self::table::Identity;
 pub use self::{
+    capture::Captured,
     child::{Child, Exit},
     lines::Lines,
     mark::Mark,

@@ -8,8 +8,12 @@ use shogun_proto::v1::{StartTurn, TurnEnded};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    console::Console,
     conversation::{Briefing, Conversation, Setting, Transcript},
-    history, prompt,
+    history,
+    isolation::{Isolation, Place},
+    lease::while_leased,
+    prompt,
     provider::{Drill, Failure, FailureKind, Provider},
     seat::Seat,
     tools::{Dialogue, MailTools, McpServer, Next},
@@ -66,8 +70,13 @@ impl Turn<'_> {
         let Self { seat, start, cancel } = *self;
         let settings = &seat.context.settings;
         let has_model = start.provider != Drill::NAME;
-        let instructions =
-            if has_model { prompt::instructions(settings, seat.agent)? } else { String::new() };
+        let place = while_leased(self.enter(transcript), &seat.suspended, cancel).await?;
+        let worktree = start.isolated.then_some(place.directory.as_path());
+        let instructions = if has_model {
+            prompt::instructions(settings, seat.agent, worktree)?
+        } else {
+            String::new()
+        };
         let server = match provider.uses_mcp() {
             true => McpServer::start(tools.clone())
                 .inspect_err(|error| tracing::warn!("only tool lines will work, not MCP: {error}"))
@@ -77,7 +86,7 @@ impl Turn<'_> {
         let briefing = MailBriefing { turn: self, tools };
         let setting = Setting {
             instructions: &instructions,
-            directory: settings.workspace.root(),
+            directory: &place.directory,
             model: self.model(),
             permission: settings.permission(&start.agent_id),
             allowed_tools: None,
@@ -93,6 +102,9 @@ impl Turn<'_> {
         let mut conversation = Conversation::new(provider, setting, transcript.clone());
         let mut dialogue = Dialogue::new(tools);
         let mut prompt = prompt::for_turn(seat.agent, start);
+        if let Some(news) = &place.news {
+            prompt = format!("[shogun] {news}\n{prompt}");
+        }
         loop {
             let texts = conversation.say(&prompt).await?;
             if settings.config.log_output {
@@ -104,6 +116,16 @@ impl Turn<'_> {
                 Next::GiveUp(cause) => return Err(Failure::new(FailureKind::BadOutput, cause)),
             }
         }
+    }
+
+    async fn enter(&self, transcript: &Transcript) -> Result<Place, Failure> {
+        let Self { seat, start, cancel } = *self;
+        let settings = &seat.context.settings;
+        if !start.isolated {
+            return Ok(Place { directory: settings.workspace.root().to_owned(), news: None });
+        }
+        let console = Console { processes: &seat.processes, transcript, cancel };
+        Isolation::of(settings, console, &start.thread_id).await?.enter(&start.agent_id).await
     }
 
     fn model(&self) -> Option<&str> {

@@ -8,6 +8,7 @@ CREATE TABLE threads (
     updated_at INTEGER NOT NULL,
     status     INTEGER NOT NULL, -- OrderStatus
     usage      BLOB NOT NULL,    -- Usage
+    isolation  INTEGER NOT NULL, -- Isolation
     origin     BLOB NOT NULL     -- Origin, or empty
 );
 

@@ -5,6 +5,7 @@ mod agents;
 mod channels;
 mod events;
 mod import;
+mod isolation;
 mod jobs;
 mod mailbox;
 mod runner;
@@ -20,10 +21,11 @@ use shogun_mail::ThreadId;
 use shogun_proto::v1::{
     self, admin_service_server as admin_server, agent_service_server as agent,
     channel_service_server as channel, event_service_server as event,
-    import_service_server as import_server, job_service_server as job,
-    mailbox_service_server as mailbox_server, runner_service_server as runner_server,
-    system_service_server as system_server, task_service_server as task,
-    task_tunnel_service_server as task_tunnel, thread_service_server as thread,
+    import_service_server as import_server, isolation_service_server as isolation_server,
+    job_service_server as job, mailbox_service_server as mailbox_server,
+    runner_service_server as runner_server, system_service_server as system_server,
+    task_service_server as task, task_tunnel_service_server as task_tunnel,
+    thread_service_server as thread,
 };
 use shogun_rpc::MAX_MESSAGE_BYTES;
 use tonic::{Response, Status, service::Routes};
@@ -36,12 +38,13 @@ use crate::{
     store::{History, StoreError},
 };
 
-pub(crate) const SERVICES: [&str; 12] = [
+pub(crate) const SERVICES: [&str; 13] = [
     admin_server::SERVICE_NAME,
     agent::SERVICE_NAME,
     channel::SERVICE_NAME,
     event::SERVICE_NAME,
     import_server::SERVICE_NAME,
+    isolation_server::SERVICE_NAME,
     job::SERVICE_NAME,
     mailbox_server::SERVICE_NAME,
     runner_server::SERVICE_NAME,
@@ -86,6 +89,7 @@ impl Api {
             .add_service(admin_server::AdminServiceServer::new(self.clone()))
             .add_service(event::EventServiceServer::new(self.clone()))
             .add_service(import.max_decoding_message_size(MAX_MESSAGE_BYTES))
+            .add_service(isolation_server::IsolationServiceServer::new(self.clone()))
             .add_service(jobs.max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(mailbox.max_decoding_message_size(MAX_MESSAGE_BYTES))
             .add_service(runner.max_decoding_message_size(MAX_MESSAGE_BYTES))

@@ -75,6 +75,7 @@ pub(crate) enum Write {
         id: u64,
         result: Box<v1::JobResult>,
     },
+    ForgetJob(u64),
     DeleteThread(ThreadId),
 }
 

@@ -30,6 +30,7 @@ impl From<Refusal> for Status {
         let message = refusal.to_string();
         match refusal {
             Refusal::UnknownThread | Refusal::NotFound(_) => Self::not_found(message),
+            Refusal::NoTaskRunner => Self::unavailable(message),
             Refusal::OrderEnded => Self::aborted(message),
             Refusal::WrongState(_) => Self::failed_precondition(message),
             Refusal::Invalid(_) | Refusal::Chain(_) | Refusal::Body(_) => {

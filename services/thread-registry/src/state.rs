@@ -4,6 +4,7 @@
 //! what an earlier release stored still opens.
 
 mod job;
+mod lanes;
 mod order;
 mod seat;
 mod view;
@@ -17,11 +18,12 @@ use chrono::{DateTime, Local, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use shogun_config::Config;
 use shogun_mail::{Account, Army, ThreadId};
-use shogun_proto::v1::{OrderStatus, Origin, Usage};
+use shogun_proto::v1::{Isolation, OrderStatus, Origin, Usage};
 
 pub(crate) use self::{
     job::{Attempt, Job, JobKind, Tally},
-    order::{Assignment, Ending, Letter, Order, Pause, Reported, Wait},
+    lanes::GitJob,
+    order::{Assignment, Ending, HeldReport, Letter, Order, Pause, Reported, Wait},
     seat::{ConnectionId, LEASE_TERM, Offer, Runner, Seat, Turn},
 };
 
@@ -138,6 +140,7 @@ pub(crate) struct Thread {
     pub(crate) updated_at: DateTime<Utc>,
     pub(crate) status: OrderStatus,
     pub(crate) usage: Usage,
+    pub(crate) isolation: Isolation,
     pub(crate) origin: Option<Origin>,
 }
 

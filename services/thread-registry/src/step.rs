@@ -5,7 +5,9 @@ mod assignments;
 mod dispatch;
 mod held_orders;
 mod import;
+mod isolation;
 mod jobs;
+mod landing;
 mod leases;
 mod limits;
 mod mail;
@@ -49,6 +51,8 @@ pub(crate) enum Refusal {
     WrongState(String),
     #[error("the order has ended")]
     OrderEnded,
+    #[error("no agent-runner with `--role task` is connected, and git runs there")]
+    NoTaskRunner,
     #[error(transparent)]
     Chain(#[from] ChainError),
     #[error(transparent)]
@@ -65,6 +69,7 @@ impl Step<'_> {
         self.start_new_day();
         self.lift_usage_limits();
         self.end_timed_waits();
+        self.take_snapshots();
         self.start_jobs();
         self.start_turns();
         self.review_orders();

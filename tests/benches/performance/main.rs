@@ -6,6 +6,7 @@ mod compose;
 mod figure;
 mod idle;
 mod mail;
+mod merge;
 mod round;
 mod stream;
 mod tracing;
@@ -21,6 +22,7 @@ type Case = fn() -> LocalBoxFuture<'static, Vec<Figure>>;
 const CASES: &[(&str, Case)] = &[
     ("mail", || Box::pin(mail::measure())),
     ("round", || Box::pin(round::measure())),
+    ("merge", || Box::pin(merge::measure())),
     ("idle", || Box::pin(idle::measure())),
     ("turn", || Box::pin(turn::measure())),
     ("stream", || Box::pin(stream::measure())),

@@ -22,7 +22,7 @@ fn frame<'a>(bytes: &mut &'a [u8]) -> (u8, &'a [u8]) {
 #[tokio::test]
 async fn a_browser_can_call_the_public_services_and_no_others() {
     let army = Workspace::drill().up().await;
-    let create = CreateThreadRequest { title: Some("陣".to_owned()) };
+    let create = CreateThreadRequest { title: Some("陣".to_owned()), isolate: None };
 
     let answer = call(army.request(Method::POST, CREATE), &create).send().await.unwrap();
     let mut bytes = &*answer.bytes().await.unwrap();

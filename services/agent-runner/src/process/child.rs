@@ -26,7 +26,7 @@ use crate::locked;
 const GRACE: Duration = Duration::from_millis(800);
 /// How long a dead child's streams may stay silent. Its own children can hold them open for ever.
 const LINGER: Duration = Duration::from_millis(100);
-const STDERR_BYTES: usize = 4 << 10;
+pub(super) const STDERR_BYTES: usize = 4 << 10;
 
 /// Dropping it kills the child; the turn's end kills what the child started.
 pub struct Child {

@@ -11,12 +11,17 @@ const SHARED: &str = include_str!("../../prompts/shared.md");
 const SHOGUN: &str = include_str!("../../prompts/shogun.md");
 const KAROU: &str = include_str!("../../prompts/karou.md");
 const ASHIGARU: &str = include_str!("../../prompts/ashigaru.md");
+const ISOLATION: &str = include_str!("../../prompts/isolation.md");
 
 /// Of an index or of the profiles. Instructions are paid for in every call.
 const MAX_SECTION_BYTES: usize = 16 << 10;
 
 /// Read afresh for each turn, so that an edit needs no restart.
-pub(crate) fn instructions(settings: &Settings, agent: Account) -> Result<String, Failure> {
+pub(crate) fn instructions(
+    settings: &Settings,
+    agent: Account,
+    worktree: Option<&Path>,
+) -> Result<String, Failure> {
     let workspace = &settings.workspace;
     let role = agent.role().unwrap_or(Role::Ashigaru);
     let of_role = match role {
@@ -24,11 +29,14 @@ pub(crate) fn instructions(settings: &Settings, agent: Account) -> Result<String
         Role::Karou => KAROU,
         Role::Ashigaru | Role::Task => ASHIGARU,
     };
-    let template = |name: &str, built_in: &str| {
+    let template = |name: &str, built_in: &str| -> Result<String, Failure> {
         let own = read(&workspace.prompts().join(format!("{name}.md")))?;
         Ok(own.unwrap_or_else(|| built_in.to_owned()))
     };
-    let templates = [template(role.as_str(), of_role)?, template("shared", SHARED)?];
+    let mut templates = vec![template(role.as_str(), of_role)?, template("shared", SHARED)?];
+    if worktree.is_some() {
+        templates.push(template("isolation", ISOLATION)?);
+    }
 
     let path = |path: &Path| path.display().to_string();
     let values = [
@@ -37,13 +45,17 @@ pub(crate) fn instructions(settings: &Settings, agent: Account) -> Result<String
         ("recipients", settings.army().recipients(agent)),
         ("ashigaruCount", settings.army().ashigaru_count().to_string()),
         ("profiles", profiles(settings, agent)),
-        ("workspace", path(workspace.root())),
+        ("workspace", path(worktree.unwrap_or(workspace.root()))),
         ("history", path(workspace.history())),
         ("scratch", path(&workspace.scratch(&agent.to_string()))),
         ("rules", index(&workspace.rules_index())?),
         ("skills", index(&workspace.skills_index())?),
     ];
-    Ok(templates.map(|template| fill(template.trim(), &values)).join("\n\n"))
+    Ok(templates
+        .iter()
+        .map(|template| fill(template.trim(), &values))
+        .collect::<Vec<_>>()
+        .join("\n\n"))
 }
 
 /// An ashigaru's own profile, or all of them for those who hand out work.

@@ -13,9 +13,10 @@ impl JobService for Api {
         request: Request<v1::OpenOrderRequest>,
     ) -> Answer<v1::OpenOrderResponse> {
         let request = request.into_inner();
+        self.check_isolation(&request.thread_id, request.isolate).await?;
         let v1::SendMessageResponse { thread_id, order_id, after_seq, .. } =
             self.engine.command(move |batch| open_once(batch, &request)).await?;
-        let isolated = false;
+        let isolated = self.thread(&thread_id).await?.isolation() != v1::Isolation::Unspecified;
         Ok(Response::new(v1::OpenOrderResponse { thread_id, order_id, after_seq, isolated }))
     }
 

@@ -44,8 +44,10 @@ impl ThreadService for Api {
         &self,
         request: Request<v1::CreateThreadRequest>,
     ) -> Answer<v1::CreateThreadResponse> {
-        let title = request.into_inner().title;
-        let thread = self.engine.step(move |step| step.create_thread(title.as_deref())).await?;
+        let v1::CreateThreadRequest { title, isolate } = request.into_inner();
+        self.check_isolation("", isolate).await?;
+        let thread = self.engine.step(move |step| step.create_thread(title.as_deref(), isolate));
+        let thread = thread.await?;
         Ok(Response::new(v1::CreateThreadResponse { thread: Some(thread) }))
     }
 
@@ -89,6 +91,7 @@ impl ThreadService for Api {
                 "the idempotency key is over {MAX_KEY_BYTES} bytes"
             )));
         }
+        self.check_isolation(&request.thread_id, request.isolate).await?;
         let sending = self.engine.command(move |batch| {
             let sent = send_once(batch, &request)?;
             Ok((batch.step(|step| step.trace(sent.thread_id.parse().ok(), &caller))?, sent))

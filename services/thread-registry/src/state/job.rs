@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use shogun_mail::{Role, ThreadId};
 use shogun_proto::v1::Usage;
 
-use super::{Offer, Parking, Runner, State, StoredUsage, Turn};
+use super::{GitJob, Offer, Parking, Runner, State, StoredUsage, Turn};
 
 /// A job that has not ended.
 #[derive(Debug, Serialize, Deserialize)]
@@ -15,6 +15,8 @@ pub(crate) struct Job {
     /// Zero if it belongs to no order, so that no stop cancels it.
     pub(crate) order: u64,
     pub(crate) kind: JobKind,
+    /// Somebody will ask how it ended.
+    pub(crate) keeps_result: bool,
     pub(crate) attempt: Option<Attempt>,
     /// An earlier attempt did not finish.
     pub(crate) rerun: bool,
@@ -32,6 +34,7 @@ pub(crate) enum JobKind {
     Command,
     /// It takes no runner: the thread's agents do the work.
     Campaign(Tally),
+    Git(GitJob),
 }
 
 /// What the agents have done in a campaign so far.
@@ -55,7 +58,15 @@ impl Job {
         match &self.kind {
             JobKind::Step { agent, .. } => Some(agent),
             JobKind::Command => Some(shogun_proto::COMMAND_AGENT),
-            JobKind::Campaign(_) => None,
+            JobKind::Git(GitJob::Land(_)) => Some(shogun_proto::MERGE_AGENT),
+            JobKind::Campaign(_) | JobKind::Git(_) => None,
+        }
+    }
+
+    pub(crate) fn git(&self) -> Option<GitJob> {
+        match self.kind {
+            JobKind::Git(job) => Some(job),
+            _ => None,
         }
     }
 

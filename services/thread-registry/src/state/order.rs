@@ -68,6 +68,22 @@ pub(crate) struct Desk {
     pub(crate) cut_offs: u8,
     /// How often in a row it was woken from a wait that nobody would end.
     pub(crate) vain_waits: u8,
+    pub(crate) held: Option<HeldReport>,
+}
+
+/// What an ashigaru has said of changes that have yet to land.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct HeldReport {
+    /// The title and body of each message to its superior.
+    pub(crate) upward: Vec<(String, String)>,
+    pub(crate) final_text: String,
+    /// Those to whom its other mail has gone.
+    pub(crate) sent: BTreeSet<Account>,
+    pub(crate) read_from: BTreeSet<Account>,
+    pub(crate) worked: bool,
+    /// How often the changes were sent back.
+    pub(crate) returns: u8,
 }
 
 /// Mail, without its body.

@@ -20,6 +20,7 @@ impl Thread {
             updated_at: Some(to_wire(self.updated_at)),
             status: self.status.into(),
             usage: Some(self.usage),
+            isolation: self.isolation.into(),
             origin: self.origin.clone(),
         }
     }

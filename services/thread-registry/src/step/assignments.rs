@@ -163,6 +163,7 @@ impl Step<'_> {
 
     /// Ends an agent's assignments as failed. With none, its superior is told all the same.
     pub(super) fn fail_upward(&mut self, thread: ThreadId, agent: Account, failure: &v1::Failure) {
+        let unlanded = self.give_up_landing(thread, agent);
         let desk = self.order(thread).desk(agent);
         desk.wait = None;
         let mut givers: Vec<_> = mem::take(&mut desk.owes).into_keys().collect();
@@ -170,7 +171,7 @@ impl Step<'_> {
             givers.extend(agent.superior());
         }
         for giver in &givers {
-            self.notify_giver(thread, *giver, notice::failed(agent, failure));
+            self.notify_giver(thread, *giver, notice::failed(agent, failure).and(&unlanded));
         }
         if givers.contains(&Account::King) {
             self.order(thread).ending =

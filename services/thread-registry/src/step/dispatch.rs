@@ -19,7 +19,10 @@ impl Step<'_> {
         let mut due = Vec::new();
         for (thread, order) in self.state.orders.iter().filter(|(_, order)| order.pause.is_none()) {
             for (agent, desk) in &order.desks {
-                if self.free_seat(*agent).is_some() && order.is_due(*agent) {
+                if self.free_seat(*agent).is_some()
+                    && order.is_due(*agent)
+                    && self.state.has_folder_for(*thread, Some(*agent))
+                {
                     due.push((desk.queue.front().map(|letter| letter.seq), *agent, *thread));
                 }
             }
@@ -117,6 +120,7 @@ impl Step<'_> {
             provider: turn.provider.clone(),
             provider_named: order.provider.as_ref() == Some(&turn.provider),
             rerun: desk.rerun,
+            isolated: self.state.isolation(turn.thread) == v1::Isolation::Active,
             roster: (agent == Account::Karou).then(|| self.state.roster()),
             assignments,
             traceparent: order.traceparent(),

@@ -6,13 +6,13 @@ use shogun_config::Permission;
 use shogun_mail::ThreadId;
 use shogun_proto::{
     STEP_AGENTS,
-    v1::{self, OrderStatus, TurnOutcome, work::Kind},
+    v1::{self, Isolation, OrderStatus, TurnOutcome, work::Kind},
 };
 
-use super::{Refusal, Step, next};
+use super::{Refusal, Step, isolation::not_isolated, next};
 use crate::{
     changes::Write,
-    state::{Ending, JobKind, Letter, Order, Tally},
+    state::{Ending, GitJob, JobKind, Letter, Order, Tally},
 };
 
 /// A tally is part of the live state, so it is kept small.
@@ -34,6 +34,7 @@ impl Step<'_> {
         let title = shogun_text::normalize(&request.title);
         let thread =
             thread.unwrap_or_else(|| self.open_thread(Some(shogun_text::headline(&title, 60))));
+        self.isolate(thread, request.isolate)?;
         self.begin_order(thread, Letter::summary_of(&title));
         let order = self.order(thread);
         (order.held, order.answered) = (true, true);
@@ -76,12 +77,16 @@ impl Step<'_> {
             Some(Kind::ModelStep(step)) => self.check_step(step)?,
             Some(Kind::ShellCommand(_)) => JobKind::Command,
             Some(Kind::Campaign(campaign)) => self.begin_campaign(thread, campaign)?,
-            Some(Kind::Checkpoint(_)) => {
-                return Err(Refusal::WrongState("the thread is not isolated".into()));
+            Some(Kind::Checkpoint(_)) if self.state.isolation(thread) == Isolation::Unspecified => {
+                return Err(not_isolated());
             }
-            None => return Err(Refusal::Invalid("work is required".into())),
+            Some(Kind::Checkpoint(_)) => JobKind::Git(GitJob::Checkpoint),
+            Some(Kind::Git(_)) | None => {
+                let kinds = "a model step, a shell command, a campaign or a checkpoint";
+                return Err(Refusal::Invalid(format!("work must be {kinds}")));
+            }
         };
-        Ok(self.add_job((thread, order), key, kind, work))
+        Ok(self.add_job((thread, order), Some(key), kind, work))
     }
 
     fn holds(&self, thread: ThreadId, id: u64) -> bool {

@@ -48,6 +48,7 @@ impl Step<'_> {
             status: OrderStatus::Unspecified,
             usage: Usage::default(),
             origin: None,
+            isolation: v1::Isolation::Unspecified,
         };
         self.state.threads.insert(id, thread);
         for (agent, session) in &past.sessions {

@@ -15,19 +15,20 @@ use crate::{
 };
 
 impl Step<'_> {
-    /// Queues a job, and returns its id. An empty `key` is for one that is never looked up by it.
+    /// Queues a job, and returns its id. One of the registry's own has no `key`.
     pub(super) fn add_job(
         &mut self,
         (thread, order): (ThreadId, u64),
-        key: String,
+        key: Option<String>,
         kind: JobKind,
         work: v1::Work,
     ) -> u64 {
         let id = next(&mut self.state.realm.last.job);
         let (attempt, rerun, cut_offs, usage) = Default::default();
-        let job = Job { thread, order, kind, attempt, rerun, cut_offs, usage };
+        let keeps_result = key.is_some();
+        let job = Job { thread, order, kind, keeps_result, attempt, rerun, cut_offs, usage };
         self.state.realm.jobs.insert(id, job);
-        let key = if key.is_empty() { format!("own/{id}") } else { key };
+        let key = key.unwrap_or_else(|| format!("own/{id}"));
         self.changes.writes.push(Write::Job { id, thread, key, work });
         id
     }
@@ -37,6 +38,9 @@ impl Step<'_> {
         for id in queued.map(|(id, _)| *id).collect::<Vec<_>>() {
             let Some((name, runner)) = self.state.job_runner() else { return };
             let (name, job) = (name.to_owned(), &self.state.realm.jobs[&id]);
+            if !self.state.is_next(id, job) {
+                continue;
+            }
             let (thread, offer) = (job.thread, job.offer(runner).cloned());
             let mut provider = String::new();
             if let Some((first, fallback)) = job.providers(runner) {
@@ -87,6 +91,7 @@ impl Step<'_> {
             thread_id: job.thread.to_string(),
             provider: turn.provider.clone(),
             rerun: job.rerun,
+            isolated: self.state.isolation(job.thread) == v1::Isolation::Active,
             ..Default::default()
         });
         self.changes.effects.push(Effect::StartJob { connection, start });
@@ -150,8 +155,16 @@ impl Step<'_> {
 
     pub(super) fn finish_job(&mut self, id: u64, result: v1::JobResult) {
         let Some(job) = self.state.realm.jobs.remove(&id) else { return };
+        self.after_git_job(&job, &result);
         let result = Box::new(v1::JobResult { usage: Some(job.usage), ..result });
-        self.changes.writes.push(Write::JobResult { id, result });
+        match job.keeps_result {
+            true => self.changes.writes.push(Write::JobResult { id, result }),
+            false => self.forget_job(id),
+        }
+    }
+
+    pub(crate) fn forget_job(&mut self, id: u64) {
+        self.changes.writes.push(Write::ForgetJob(id));
     }
 
     /// Cancels the jobs of a thread's order, and returns how many were running. Each of those ends
@@ -161,7 +174,7 @@ impl Step<'_> {
         jobs.into_iter().filter(|id| self.cancel_job(*id)).count()
     }
 
-    fn cancel_job(&mut self, id: u64) -> bool {
+    pub(super) fn cancel_job(&mut self, id: u64) -> bool {
         let Some(Attempt { runner, turn }) = &mut self.job(id).attempt else {
             let outcome = TurnOutcome::Cancelled.into();
             self.finish_job(id, v1::JobResult { outcome, ..Default::default() });

@@ -53,6 +53,7 @@ impl Step<'_> {
         let thread = thread.unwrap_or_else(|| {
             self.open_thread_from(Some(shogun_text::headline(&body, 60)), request.origin.clone())
         });
+        self.isolate(thread, request.isolate)?;
         let title = if request.title.trim().is_empty() { "king-message" } else { &request.title };
         let draft = Draft { from: Account::King, to, title: title.into(), body, urgent: false };
         let name = self.record(thread, draft);

@@ -13,6 +13,12 @@ pub(super) struct Notice {
     urgent: bool,
 }
 
+impl Notice {
+    pub(super) fn and(self, more: &str) -> Self {
+        Self { body: format!("{}\n\n{more}", self.body).trim_end().to_owned(), ..self }
+    }
+}
+
 impl Step<'_> {
     pub(super) fn notify(&mut self, thread: ThreadId, to: Account, notice: Notice) {
         let Notice { title, body, urgent } = notice;
@@ -134,4 +140,38 @@ pub(super) fn limited(provider: &str, parking: &Parking, plan: &str) -> Notice {
 pub(super) fn unanswered(last_words: Option<&(Account, String)>) -> Notice {
     let quote = last_words.map(|(agent, words)| quoting(*agent, words)).unwrap_or_default();
     routine("order ended", format!("The work in this thread has ended with no report.{quote}"))
+}
+
+pub(super) fn not_isolated(reason: &str) -> Notice {
+    routine("not isolated", format!("Nothing was started: {reason}."))
+}
+
+pub(super) fn returned(reason: &str, time: u8, most: u8) -> Notice {
+    let body = format!(
+        "Your changes have not landed. {reason}\n\nYour worktree now holds them merged with the \
+         thread's branch. Mend this there and end your turn, with a line on what you did. Your \
+         report is kept, and goes out when they land. This is return {time} of {most}."
+    );
+    urgent("changes returned", body)
+}
+
+pub(super) fn landed(commit: &str, files: &[String]) -> String {
+    if files.is_empty() {
+        return "[shogun] No changes to land.".to_owned();
+    }
+    let (commit, files) = (shogun_text::head(commit, 8), shogun_text::bullets(files, 50));
+    format!("[shogun] Landed as {commit}:{files}")
+}
+
+pub(super) fn not_landed(thread: ThreadId, agent: Account, reason: &str) -> String {
+    let branch = thread.branch(&agent.to_string());
+    let word = format!(
+        "[shogun] The changes of {agent} have not landed. They are kept on the branch {branch} and \
+         in its worktree, where its next assignment can finish or undo them.\n\n{reason}"
+    );
+    word.trim_end().to_owned()
+}
+
+pub(super) fn on_changes(agent: Account, word: &str) -> Notice {
+    routine(format!("changes of {agent}"), word.to_owned())
 }

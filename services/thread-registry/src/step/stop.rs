@@ -9,7 +9,7 @@ use shogun_proto::v1::{OrderStatus, attach_response::Instruction, event::Kind};
 use super::{Refusal, Step, notice};
 use crate::{
     changes::{Effect, Write},
-    state::{Ending, PendingStop, Scope},
+    state::{Ending, GitJob, PendingStop, Scope},
 };
 
 /// How long a stop waits for runners to confirm that its processes are gone.
@@ -46,7 +46,7 @@ impl Step<'_> {
             turn.cancelled && covers(&turn.thread) && scope.agent.is_none_or(|only| only == *agent)
         });
         let jobs = self.state.attempts().map(|(.., attempt)| &attempt.turn);
-        let jobs = jobs.filter(|job| job.cancelled && covers(&job.thread) && scope.agent.is_none());
+        let jobs = jobs.filter(|job| job.cancelled && covers(&job.thread));
         let turns = turns.map(|(_, turn)| turn).chain(jobs).map(|turn| turn.id).collect();
         let give_up_at = self.now.wall + CONFIRMATION_TIMEOUT;
         self.state.realm.stops.push(PendingStop { seq, scope, turns, give_up_at });
@@ -56,7 +56,13 @@ impl Step<'_> {
     pub(super) fn complete_stops(&mut self) {
         for stop in mem::take(&mut self.state.realm.stops) {
             let confirmed = !self.state.all_turns().any(|turn| stop.turns.contains(&turn.id));
-            if confirmed || stop.give_up_at <= self.now.wall {
+            // So that whoever stopped the work finds it on a branch.
+            let is_saving = self.state.job_runner().is_some()
+                && self.state.realm.jobs.values().any(|job| {
+                    matches!(job.git(), Some(GitJob::Save(_)))
+                        && stop.scope.thread.is_none_or(|only| only == job.thread)
+                });
+            if (confirmed && !is_saving) || stop.give_up_at <= self.now.wall {
                 self.emit(None, Kind::StopCompleted(stop.scope.view()));
                 self.changes.effects.push(Effect::StopCompleted { seq: stop.seq, confirmed });
             } else {
@@ -124,6 +130,7 @@ impl Step<'_> {
     /// Also returns those whose assignments it ended.
     fn clear_desk(&mut self, thread: ThreadId, agent: Account) -> (Cleared, BTreeSet<Account>) {
         let read_through = self.cancel_turn(thread, agent);
+        self.cancel_landing(thread, agent);
         let order = self.order(thread);
         let desk = order.desks.remove(&agent).unwrap_or_default();
         let posted: Vec<_> = order.post.extract_if(.., |_, letter| letter.to == agent).collect();

@@ -2,6 +2,7 @@
 
 mod chain;
 mod faults;
+mod jobs;
 mod limits;
 mod properties;
 mod world;

@@ -10,9 +10,14 @@ use crate::{
 const MAX_TITLE_CHARS: usize = 500;
 
 impl Step<'_> {
-    pub(crate) fn create_thread(&mut self, title: Option<&str>) -> Result<v1::Thread, Refusal> {
+    pub(crate) fn create_thread(
+        &mut self,
+        title: Option<&str>,
+        isolate: Option<bool>,
+    ) -> Result<v1::Thread, Refusal> {
         let title = title.map(checked_title).transpose()?;
         let id = self.open_thread(title);
+        self.isolate(id, isolate)?;
         Ok(self.state.threads[&id].view(id))
     }
 
@@ -41,12 +46,14 @@ impl Step<'_> {
             self.clear_order(id);
             self.close_order(id, OrderStatus::Stopped, "the thread was deleted".into());
         }
+        let isolation = self.state.isolation(id);
         self.state.threads.remove(&id);
         if self.state.realm.last_active == Some(id) {
             let latest = self.state.threads.iter().max_by_key(|(_, thread)| thread.updated_at);
             self.state.realm.last_active = latest.map(|(id, _)| *id);
         }
         self.changes.writes.push(Write::DeleteThread(id));
+        self.discard_deleted(id, isolation);
         self.changes.effects.push(Effect::Purge(id));
         self.emit(None, Kind::ThreadDeleted(id.to_string()));
         Ok(())
@@ -74,6 +81,7 @@ impl Step<'_> {
             updated_at: self.now.wall,
             status: OrderStatus::Unspecified,
             usage: Usage::default(),
+            isolation: v1::Isolation::at_start(self.state.config.isolation.default),
             origin,
         };
         self.emit(Some(id), Kind::ThreadChanged(thread.view(id)));

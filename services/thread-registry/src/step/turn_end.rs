@@ -108,6 +108,9 @@ impl Step<'_> {
                 ended.failure.as_ref().map(|failure| shogun_text::headline(&failure.message, 500));
         }
         self.count_usage(turn, usage);
+        if outcome != TurnOutcome::Completed || !self.must_land(turn.thread, agent, ended) {
+            self.save_work(agent, turn, ended.worked);
+        }
         self.tally_turn(turn.thread, usage, &ended.output);
         self.store_session(turn.thread, agent, ended.session.take());
         self.store_turn(&agent.to_string(), turn, outcome, usage, ended);
@@ -154,7 +157,7 @@ impl Step<'_> {
     }
 
     /// Carries out what a turn asked for. Its mail is done with, whether it succeeded or failed.
-    fn conclude(&mut self, agent: Account, turn: &Turn, ended: v1::TurnEnded) {
+    fn conclude(&mut self, agent: Account, turn: &Turn, mut ended: v1::TurnEnded) {
         let thread = turn.thread;
         let read = self.take_read_mail(agent, turn);
         let has_result =
@@ -167,6 +170,9 @@ impl Step<'_> {
             }
         }
         let upward = agent.superior().map(String::from).unwrap_or_default();
+        let must_land = self.must_land(thread, agent, &ended);
+        let held: Vec<_> =
+            ended.sends.extract_if(.., |send| must_land && send.to == upward).collect();
         let last_upward =
             ended.sends.iter().rfind(|send| send.to == upward).map(|s| s.body.clone());
         let urgent = wait == WaitKind::Message;
@@ -181,7 +187,10 @@ impl Step<'_> {
             wait,
             wait_timeout_ms: ended.wait_timeout_ms,
         };
-        self.settle_assignments(thread, agent, conclusion, ended.failure);
+        match must_land {
+            true => self.hold_report(thread, agent, held, conclusion),
+            false => self.settle_assignments(thread, agent, conclusion, ended.failure),
+        }
     }
 
     fn take_read_mail(&mut self, agent: Account, turn: &Turn) -> Vec<Letter> {

@@ -74,7 +74,8 @@ impl Transaction<'_> {
     }
 
     fn threads(&self) -> Result<Vec<(ThreadId, Thread)>> {
-        let sql = "SELECT id, position, title, created_at, updated_at, status, usage, origin
+        let sql =
+            "SELECT id, position, title, created_at, updated_at, status, usage, isolation, origin
                    FROM threads";
         all(self.0, sql, params![], |row| {
             let thread = Thread {
@@ -84,7 +85,8 @@ impl Transaction<'_> {
                 updated_at: time(row, 4)?,
                 status: row.get::<i32>(5)?.try_into().map_err(unreadable)?,
                 usage: proto(row, 6)?,
-                origin: Some(proto::<Origin>(row, 7)?).filter(|at| !at.channel.is_empty()),
+                isolation: row.get::<i32>(7)?.try_into().map_err(unreadable)?,
+                origin: Some(proto::<Origin>(row, 8)?).filter(|at| !at.channel.is_empty()),
             };
             Ok((row.get::<String>(0)?.parse().map_err(unreadable)?, thread))
         })

@@ -51,6 +51,7 @@ impl Transaction<'_> {
             }
             Write::Job { id, thread, key, work } => self.insert_job(id, thread, &key, &work),
             Write::JobResult { id, result } => self.put_job_result(id, &result),
+            Write::ForgetJob(id) => run(db, "DELETE FROM jobs WHERE id = ?1", params![int(id)]),
             Write::DeleteThread(thread) => self.delete_thread(thread),
         }
     }
@@ -58,9 +59,9 @@ impl Transaction<'_> {
     pub(crate) fn put_thread(&self, id: ThreadId, thread: &Thread) -> Result<()> {
         run(
             self.0,
-            "INSERT INTO threads VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+            "INSERT INTO threads VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
              ON CONFLICT (id) DO UPDATE SET title = excluded.title, updated_at = excluded.updated_at,
-                 status = excluded.status, usage = excluded.usage",
+                 status = excluded.status, usage = excluded.usage, isolation = excluded.isolation",
             params![
                 id.to_string(),
                 int(thread.position),
@@ -69,7 +70,8 @@ impl Transaction<'_> {
                 thread.updated_at.timestamp_millis(),
                 i32::from(thread.status),
                 thread.usage.encode_to_vec(),
- thread.origin.clone().unwrap_or_default().encode_to_vec(),
+                i32::from(thread.isolation),
+                thread.origin.clone().unwrap_or_default().encode_to_vec(),
             ],
         )
     }

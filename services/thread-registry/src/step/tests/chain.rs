@@ -30,7 +30,7 @@ fn a_leader_wakes_once_with_all_its_reports() {
 fn an_agent_takes_the_oldest_mail_first_and_a_threads_mail_together() {
     let mut world = world();
     let (first, second) =
-        (world.thread, world.step(|s| s.create_thread(None)).unwrap().id.parse().unwrap());
+        (world.thread, world.step(|s| s.create_thread(None, None)).unwrap().id.parse().unwrap());
     world.order("shogun", "a");
     for (thread, body) in [(second, "b"), (first, "c"), (second, "d")] {
         world.send(thread, "shogun", body);

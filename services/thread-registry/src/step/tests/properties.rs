@@ -115,7 +115,7 @@ proptest! {
     #[test]
     fn the_promises_hold_whatever_happens(happenings in prop::collection::vec(happening(), 0..120)) {
         let mut world = World::new(json!({"ashigaruCount": 2, "limits": {"turnsPerOrder": 12}}));
-        let second = world.step(|step| step.create_thread(None)).unwrap().id.parse().unwrap();
+        let second = world.step(|step| step.create_thread(None, None)).unwrap().id.parse().unwrap();
         let threads = [world.thread, second];
         let sent = play(&mut world, threads, happenings);
         wind_down(&mut world);

@@ -106,6 +106,10 @@ impl World {
                 Effect::StartTurn { connection, start, .. } => {
                     self.running.insert(start.agent_id.clone(), (connection, *start));
                 }
+                Effect::StartJob { connection, start } => {
+                    let turn = v1::StartTurn { turn_id: start.turn_id, ..Default::default() };
+                    self.running.insert(super::jobs::name_of(&start), (connection, turn));
+                }
                 Effect::Instruct(_, instruction) => {
                     if let Instruction::CancelTurn(id) = *instruction {
                         self.cancelled.push(id);

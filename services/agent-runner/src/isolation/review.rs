@@ -1,0 +1,183 @@
+//! What a thread has changed that the user does not have yet, and who changed it.
+
+use std::collections::HashMap;
+
+use shogun_mail::{Account, ThreadId};
+use shogun_proto::v1::{ChangeKind, ChangedFile, Changes, JobResult, Landing, UnlandedWork};
+
+use super::{Isolation, Result, git::fields, queue::paths, refused};
+
+/// These keep an answer within a gRPC message, and a page within what a browser can show.
+const MAX_PATCH_BYTES: usize = 8 << 20;
+const MAX_FILE_PATCH_BYTES: usize = 256 << 10;
+const MAX_FILES: usize = 10_000;
+
+impl Isolation<'_> {
+    /// With `as_one_patch` it gives a patch that `git apply` takes, and none for each file.
+    pub(super) async fn review(&self, as_one_patch: bool, result: &mut JobResult) -> Result<()> {
+        let git = &self.repository.git;
+        let (base, head) = (self.require(&self.base_ref()).await?, self.tip().await?);
+        let diff = ["diff-tree", "-r", "--find-renames", &base, &head];
+        let range = format!("{base}..{head}");
+        let log = [
+            "log",
+            "-z",
+            "--reverse",
+            "--first-parent",
+            "--diff-merges=first-parent",
+            "--name-only",
+            "--no-renames",
+            "--no-show-signature",
+            "--format=%x00%H%x00%an%x00%s",
+            &range,
+        ];
+        let mut landings = parse_landings(&git.run(&log).await?);
+        let mut files =
+            parse_files(&git.run(&[&diff[..], &["-z", "--raw", "--numstat"]].concat()).await?);
+        let form = if as_one_patch { "--binary" } else { "--patch" };
+        let patch = git.read(&[&diff[..], &[form]].concat(), MAX_PATCH_BYTES).await?;
+        if as_one_patch && patch.is_cut {
+            let cause = "the patch is over 8 MiB".to_owned();
+            return Err(refused(cause, format!("run `git diff {base} {head}`")));
+        }
+
+        let omitted_files =
+            u32::try_from(files.len().saturating_sub(MAX_FILES)).unwrap_or(u32::MAX);
+        files.truncate(MAX_FILES);
+        credit(&mut files, &landings);
+        landings.iter_mut().for_each(|landing| landing.files.truncate(MAX_FILES / 10));
+        if !as_one_patch {
+            share_out(&String::from_utf8_lossy(&patch.stdout), patch.is_cut, &mut files);
+        }
+        result.changes = Some(Changes {
+            branch: self.thread.branch(ThreadId::MAIN_BRANCH),
+            unlanded: self.unlanded(&head).await?,
+            base,
+            head,
+            files: files.into_iter().map(|(file, _)| file).collect(),
+            omitted_files,
+            landings,
+            patch: if as_one_patch { patch.stdout } else { Vec::new() },
+        });
+        Ok(())
+    }
+
+    async fn unlanded(&self, tip: &str) -> Result<Vec<UnlandedWork>> {
+        let mut all = Vec::new();
+        for (agent_id, commit) in self.repository.refs_under(&self.branch("")).await? {
+            if agent_id.parse::<Account>().is_ok() && commit != tip {
+                let merge = self.repository.merge(tip, &commit).await?;
+                let mut files = paths(&self.repository.differences(tip, &merge.tree, &[]).await?);
+                files.extend(merge.conflicts);
+                files.sort();
+                files.dedup();
+                files.truncate(MAX_FILES / 10);
+                let branch = self.thread.branch(&agent_id);
+                all.extend((!files.is_empty()).then_some(UnlandedWork { agent_id, branch, files }));
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// A file, and how many sections it has in a patch.
+type Listed = (ChangedFile, usize);
+
+/// Reads `--raw --numstat -z`: a record of the first kind for each file, then one of the second.
+fn parse_files(output: &str) -> Vec<Listed> {
+    let mut fields = fields(output).peekable();
+    let mut files = Vec::new();
+    while let Some(record) = fields.next_if(|field| field.starts_with(':')) {
+        let status = record.rsplit(' ').next().unwrap_or_default();
+        let mut path = || fields.next().unwrap_or_default().to_owned();
+        let (kind, old_path) = match status.chars().next() {
+            Some('A') => (ChangeKind::Added, String::new()),
+            Some('D') => (ChangeKind::Deleted, String::new()),
+            Some('R') => (ChangeKind::Renamed, path()),
+            _ => (ChangeKind::Modified, String::new()),
+        };
+        let file = ChangedFile { path: path(), old_path, kind: kind.into(), ..Default::default() };
+        // A file that became a link, or the reverse, shows as a deletion and an addition.
+        files.push((file, if status == "T" { 2 } else { 1 }));
+    }
+    for (file, _) in &mut files {
+        let mut counts = fields.next().unwrap_or_default().split('\t').map(str::parse);
+        match (counts.next(), counts.next()) {
+            (Some(Ok(added)), Some(Ok(removed))) => (file.added, file.removed) = (added, removed),
+            _ => file.binary = true,
+        }
+        if file.kind() == ChangeKind::Renamed {
+            fields.nth(1);
+        }
+    }
+    files
+}
+
+/// Reads a log in which each commit is an empty field, its id, author and subject, then its files.
+fn parse_landings(output: &str) -> Vec<Landing> {
+    let fields: Vec<_> = fields(output).collect();
+    let commits = fields.split(|field| field.is_empty()).filter_map(|commit| {
+        let [commit, agent_id, summary, files @ ..] = commit else { return None };
+        let files = files.iter().map(|file| file.strip_prefix('\n').unwrap_or(file).to_owned());
+        Some(Landing {
+            commit: (*commit).into(),
+            agent_id: (*agent_id).into(),
+            summary: (*summary).into(),
+            files: files.collect(),
+        })
+    });
+    commits.collect()
+}
+
+fn credit(files: &mut [Listed], landings: &[Landing]) {
+    let mut authors = HashMap::<&str, Vec<&str>>::new();
+    for landing in landings {
+        for file in &landing.files {
+            authors.entry(file).or_default().push(&landing.agent_id);
+        }
+    }
+    for (file, _) in files {
+        let names = [&file.old_path, &file.path].map(|path| authors.get(path.as_str()));
+        for name in names.into_iter().flatten().flatten() {
+            if !file.agent_ids.iter().any(|known| known == name) {
+                file.agent_ids.push((*name).to_owned());
+            }
+        }
+    }
+}
+
+/// Gives each file its part of a patch. No line of a file can look like the start of a section,
+/// since each has a sign or a space before it.
+fn share_out(patch: &str, is_cut: bool, files: &mut [Listed]) {
+    let starts = patch.match_indices("\ndiff --git ").map(|(at, _)| at + 1);
+    let mut ends = starts.chain((!is_cut).then_some(patch.len()));
+    let mut start = 0;
+    for (file, sections) in files {
+        let end = ends.nth(*sections - 1);
+        let own = &patch[start..end.unwrap_or(patch.len())];
+        start += own.len();
+        file.truncated = end.is_none() || own.len() > MAX_FILE_PATCH_BYTES;
+        let shown = &own[..own.floor_char_boundary(MAX_FILE_PATCH_BYTES)];
+        shown[..shown.rfind('\n').map_or(0, |last| last + 1)].clone_into(&mut file.patch);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_patch_gives_whole_lines_and_marks_what_is_missing() {
+        let mut files = [2, 1, 1].map(|sections| (ChangedFile::default(), sections));
+        let patch = "diff --git a\n-diff --git x\ndiff --git a\n+y\ndiff --git b\n+1\n+2";
+        share_out(patch, true, &mut files);
+        assert_eq!(
+            files.map(|(file, _)| (file.patch, file.truncated)),
+            [
+                ("diff --git a\n-diff --git x\ndiff --git a\n+y\n".to_owned(), false),
+                ("diff --git b\n+1\n".to_owned(), true),
+                (String::new(), true),
+            ]
+        );
+    }
+}

@@ -1,0 +1,159 @@
+//! An isolated thread's life, from its snapshot to its discarding.
+
+use shogun_config::Permission;
+use shogun_mail::{Account, ThreadId};
+use shogun_proto::v1::{
+    self, GitAction, Isolation, OrderStatus, TurnOutcome, event::Kind, work::Kind as WorkKind,
+};
+
+use super::{Refusal, Step, notice};
+use crate::state::{GitJob, Job, JobKind, Turn};
+
+impl Step<'_> {
+    /// `None` leaves it as it is. The snapshot is not taken until an order begins.
+    pub(crate) fn isolate(
+        &mut self,
+        thread: ThreadId,
+        wanted: Option<bool>,
+    ) -> Result<(), Refusal> {
+        self.require_thread(thread)?;
+        let isolation = self.state.isolation(thread);
+        let Some(wanted) = wanted.filter(|on| *on == (isolation == Isolation::Unspecified)) else {
+            return Ok(());
+        };
+        if self.state.orders.contains_key(&thread) {
+            return Err(at_work());
+        }
+        if isolation == Isolation::Active {
+            let problem = format!("the thread has a branch; run `shogun discard {thread}` first");
+            return Err(Refusal::WrongState(problem));
+        }
+        self.set_isolation(thread, Isolation::at_start(wanted));
+        Ok(())
+    }
+
+    /// Queues a job whose result a caller waits for. `None` if there is no branch to act on yet.
+    pub(crate) fn request_git(
+        &mut self,
+        thread: ThreadId,
+        action: GitAction,
+    ) -> Result<Option<u64>, Refusal> {
+        if action != GitAction::Inspect {
+            self.require_thread(thread)?;
+            match self.state.isolation(thread) {
+                Isolation::Unspecified => return Err(not_isolated()),
+                Isolation::Pending => return Ok(None),
+                Isolation::Active => {}
+            }
+        }
+        if action == GitAction::Discard && self.state.orders.contains_key(&thread) {
+            return Err(at_work());
+        }
+        self.state.job_runner().ok_or(Refusal::NoTaskRunner)?;
+        let id = self.add_git_job((thread, 0), action, None, String::new());
+        self.job(id).keeps_result = true;
+        Ok(Some(id))
+    }
+
+    pub(super) fn add_git_job(
+        &mut self,
+        place: (ThreadId, u64),
+        action: GitAction,
+        agent: Option<Account>,
+        message: String,
+    ) -> u64 {
+        let agent_id = agent.map(String::from).unwrap_or_default();
+        let operation = v1::GitOperation { action: action.into(), agent_id, message };
+        let job = match (action, agent) {
+            (GitAction::Snapshot, _) => GitJob::Snapshot,
+            (GitAction::Save, Some(agent)) => GitJob::Save(agent),
+            (GitAction::Land, Some(agent)) => GitJob::Land(agent),
+            (GitAction::Apply, _) => GitJob::Apply,
+            (GitAction::Discard, _) => GitJob::Discard,
+            _ => GitJob::Read,
+        };
+        let work = v1::Work { kind: Some(WorkKind::Git(operation)) };
+        self.add_job(place, None, JobKind::Git(job), work)
+    }
+
+    pub(super) fn take_snapshots(&mut self) {
+        let state = &self.state;
+        let due = state.orders.iter().filter(|(thread, _)| {
+            state.isolation(**thread) == Isolation::Pending
+                && !state.jobs_in(**thread).any(|(_, job)| job.git() == Some(GitJob::Snapshot))
+        });
+        for place in due.map(|(thread, order)| (*thread, order.id)).collect::<Vec<_>>() {
+            self.add_git_job(place, GitAction::Snapshot, None, String::new());
+        }
+    }
+
+    /// Commits what a turn left in its worktree, unless a landing is about to.
+    pub(super) fn save_work(&mut self, agent: Account, turn: &Turn, worked: bool) {
+        let thread = turn.thread;
+        if self.state.isolation(thread) != Isolation::Active {
+            return;
+        }
+        if matches!(agent, Account::Ashigaru(_)) {
+            self.add_git_job((thread, 0), GitAction::Save, Some(agent), String::new());
+            return;
+        }
+        let permission = self.state.config.permissions.get(&agent.to_string());
+        if worked && !turn.cancelled && permission.is_some_and(|given| *given != Permission::Read) {
+            let checkpoint =
+                v1::Checkpoint { author: agent.into(), message: "Edit directly".into() };
+            let work = v1::Work { kind: Some(WorkKind::Checkpoint(checkpoint)) };
+            self.add_job((thread, turn.order), None, JobKind::Git(GitJob::Checkpoint), work);
+        }
+    }
+
+    pub(super) fn after_git_job(&mut self, job: &Job, result: &v1::JobResult) {
+        let (thread, outcome) = (job.thread, result.outcome());
+        if job.git().is_none() || !self.state.threads.contains_key(&thread) {
+            return;
+        }
+        match (job.git(), outcome) {
+            (Some(GitJob::Snapshot), TurnOutcome::Completed) => {
+                self.set_isolation(thread, Isolation::Active);
+            }
+            (Some(GitJob::Snapshot), TurnOutcome::Failed) => {
+                let reason = result.failure.clone().unwrap_or_default().message;
+                self.clear_order(thread);
+                self.notify(thread, Account::King, notice::not_isolated(&reason));
+                self.close_order(thread, OrderStatus::Failed, reason);
+            }
+            (Some(GitJob::Discard), TurnOutcome::Completed) => {
+                self.set_isolation(thread, Isolation::Pending);
+            }
+            (Some(GitJob::Land(agent)), _) => self.after_landing(thread, agent, result),
+            _ => {}
+        }
+        // Announced, so that whoever shows the changes reads them again.
+        if !result.files_changed.is_empty() {
+            self.set_isolation(thread, self.state.isolation(thread));
+        }
+    }
+
+    /// For a thread that has just been deleted, and with it the stored work of its jobs.
+    pub(super) fn discard_deleted(&mut self, thread: ThreadId, isolation: Isolation) {
+        let left = self.state.realm.jobs.iter().filter(|(_, job)| job.thread == thread);
+        for id in left.map(|(id, _)| *id).collect::<Vec<_>>() {
+            self.cancel_job(id);
+        }
+        if isolation == Isolation::Active {
+            self.add_git_job((thread, 0), GitAction::Discard, None, String::new());
+        }
+    }
+
+    fn set_isolation(&mut self, id: ThreadId, isolation: Isolation) {
+        self.update_thread(id, |thread| thread.isolation = isolation);
+        self.emit(Some(id), Kind::ThreadChanged(self.state.threads[&id].view(id)));
+    }
+}
+
+pub(super) fn not_isolated() -> Refusal {
+    Refusal::WrongState("the thread is not isolated; its agents work in your own files".into())
+}
+
+fn at_work() -> Refusal {
+    Refusal::WrongState("the thread is at work; stop it or let it finish first".into())
+}

@@ -1,0 +1,27 @@
+//! Real git in a workspace.
+
+use crate::workspace::Workspace;
+
+impl Workspace {
+    /// Makes the root a repository whose first commit holds everything there. No author is
+    /// configured in it.
+    pub async fn commit_all(&self) -> Self {
+        self.git(&["init", "--quiet", "--initial-branch=main"]).await;
+        self.git(&["add", "--all"]).await;
+        self.git(&["commit", "--quiet", "--allow-empty", "--message=Begin"]).await;
+        self.clone()
+    }
+
+    /// What a git command that must succeed prints, less the last newline.
+    pub async fn git(&self, args: &[&str]) -> String {
+        let mut git = self.program("git");
+        git.args(["-c", "user.name=King", "-c", "user.email=king@example.invalid"]).args(args);
+        let output = git.output().await.expect("git is installed");
+        assert!(
+            output.status.success(),
+            "git {args:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned()
+    }
+}
