@@ -3,7 +3,9 @@
 //! twilight keeps the heartbeat and speaks the handshake. It would also reconnect by itself, for
 //! ever and unseen, so each shard is used for one connection and the station decides on the next.
 
-use std::{convert::Infallible, sync::atomic::Ordering, time::Duration};
+use std::{
+    convert::Infallible, future::poll_fn, sync::atomic::Ordering, task::Poll, time::Duration,
+};
 
 use chrono::{TimeDelta, Utc};
 use futures::StreamExt as _;
@@ -11,7 +13,10 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::timeout;
-use twilight_gateway::{ConfigBuilder, Intents, Message as Frame, Shard, ShardId};
+use twilight_gateway::{
+    ConfigBuilder, Intents, Message as Frame, Shard, ShardId, ShardState,
+    error::ReceiveMessageError,
+};
 
 use super::{
     Discord,
@@ -81,13 +86,14 @@ impl Connection<'_> {
     async fn read(&mut self, mut shard: Shard) -> Result<Infallible, Fault> {
         let mut patience = HANDSHAKE_TIMEOUT;
         loop {
-            let payload: Payload = match timeout(patience, shard.next()).await {
+            let payload: Payload = match timeout(patience, next_frame(&mut shard)).await {
                 Ok(Some(Ok(Frame::Text(text)))) => serde_json::from_str(&text).unwrap_or_default(),
                 Ok(Some(Ok(Frame::Close(frame)))) => {
                     return Err(self.closed(frame.map_or(1006, |frame| frame.code)).await);
                 }
                 Ok(Some(Err(error))) => return Err(http::unreachable(&error)),
-                Ok(None) | Err(_) => return Err(Fault::Passing("the gateway is silent".into())),
+                Ok(None) => return Err(Fault::Passing("the connection broke off".into())),
+                Err(_) => return Err(Fault::Passing("the gateway is silent".into())),
             };
             match (payload.op, payload.t.as_deref()) {
                 (RECONNECT, _) => return Err(Fault::Passing("Discord asked to reconnect".into())),
@@ -184,6 +190,20 @@ impl Connection<'_> {
         (self.place.session, self.place.has_gap) = (None, true);
         self.inbox.advance(&self.place, None).await;
     }
+}
+
+/// `None` if the connection ends with no close frame. twilight reports nothing then, and dials again
+/// at once.
+async fn next_frame(shard: &mut Shard) -> Option<Result<Frame, ReceiveMessageError>> {
+    let is_open = |shard: &Shard| !matches!(shard.state(), ShardState::Disconnected { .. });
+    poll_fn(|context| {
+        let was_open = is_open(shard);
+        match shard.poll_next_unpin(context) {
+            Poll::Pending if was_open && !is_open(shard) => Poll::Ready(None),
+            polled => polled,
+        }
+    })
+    .await
 }
 
 /// Checked, because twilight panics on an address that is none.
