@@ -1,12 +1,14 @@
 //! The command line. Each command has a file of its own.
 
 mod ask;
+mod backup;
 mod channels;
 mod chat;
 mod completions;
 mod continue_thread;
 mod doctor;
 mod health;
+mod restore;
 mod review;
 mod schema;
 mod serve;
@@ -66,6 +68,10 @@ enum Command {
     Doctor(doctor::Doctor),
     /// Exit with 0 if every service is up
     Health(health::Health),
+    /// Save the threads, mail and tasks in a file, also while shogun runs
+    Backup(backup::Backup),
+    /// Put a backup in the workspace
+    Restore(restore::Restore),
     /// Run one service
     Serve(serve::Serve),
     /// Print the JSON Schema of the configuration file
@@ -94,6 +100,8 @@ impl Cli {
             Command::Discard(command) => command.discard(&root).await,
             Command::Doctor(command) => command.run(&root).await,
             Command::Health(command) => command.run(&root).await,
+            Command::Backup(command) => command.run(&root).await,
+            Command::Restore(command) => command.run(&root).await,
             Command::Serve(command) => command.run(&root).await,
             Command::Schema => schema::run(),
             Command::Completions(command) => command.run(),

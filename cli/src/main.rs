@@ -1,5 +1,6 @@
 //! The `shogun` command: every service, their supervisor, and the king's terminal client.
 
+mod backup;
 mod client;
 mod commands;
 mod exit;

@@ -1,5 +1,6 @@
 //! Running shogun for real: grpcurl, gRPC-Web, traces, metrics, logs and backups.
 
+mod backup;
 mod clients;
 mod metrics;
 mod traces;

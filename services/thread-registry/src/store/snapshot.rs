@@ -2,7 +2,7 @@
 //!
 //! These functions block.
 
-use std::{ops::ControlFlow, path::Path};
+use std::{collections::HashSet, ops::ControlFlow, path::Path};
 
 use anyhow::{Context as _, ensure};
 use rusqlite::{ToSql, params, types::ToSqlOutput};
@@ -77,6 +77,13 @@ pub fn is_empty(database: &Database) -> anyhow::Result<bool> {
         anyhow::Ok(first(&db, sql, params![], |_| Ok(()))?.is_none())
     };
     look().with_context(|| format!("cannot read the database {database}"))
+}
+
+/// The names of the mail, delivered or not, in a file that [`export`] wrote.
+pub fn mail_names(file: &Path) -> anyhow::Result<HashSet<String>> {
+    let db = Db::existing_sqlite(file)?;
+    let names = all(&db, "SELECT name FROM messages", params![], |row| row.get::<String>(0))?;
+    Ok(names.into_iter().collect())
 }
 
 /// `None` if no registry has made its tables yet.

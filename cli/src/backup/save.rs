@@ -1,0 +1,127 @@
+//! Writes a backup while mail keeps moving.
+//!
+//! The database is copied at one moment, and the mail files are made to agree with that moment:
+//! a file sent after it would, once restored, be delivered beside the one that its turn sends anew.
+
+use std::{
+    collections::HashSet,
+    fs::{self, Metadata},
+    io::{self, ErrorKind, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context as _;
+use chrono::{DateTime, Utc};
+use flate2::{Compression, write::GzEncoder};
+use shogun_config::Workspace;
+use shogun_mail::MessageName;
+use shogun_thread_registry::snapshot;
+use tar::{Builder, Header};
+use walkdir::WalkDir;
+
+use super::{DATABASE, FOLDERS, FORMAT, HISTORY, INBOX, MANIFEST, Manifest, place};
+
+/// Returns how many messages the backup holds.
+pub(crate) fn save(workspace: &Workspace, to: impl Write) -> anyhow::Result<usize> {
+    let tar = Builder::new(GzEncoder::new(to, Compression::fast()));
+    let mut archive = Archive { workspace, tar, added: HashSet::new() };
+    let created_at = Utc::now();
+    archive.add_manifest(created_at)?;
+
+    // Whatever has a standard name now is in the database's copy, or is somebody's waiting mail.
+    // Either is safe to offer again. A hand-named file is not, if it is delivered meanwhile.
+    archive.add_folder(INBOX, |path, _| mail_name(path).is_some())?;
+    let known = archive.add_database()?;
+    let is_of_the_moment = |path: &Path| mail_name(path).is_none_or(|name| known.contains(name));
+    // Mail only moves from the inbox to history, so in this order none slips between the two.
+    for folder in FOLDERS {
+        archive.add_folder(folder, |path, metadata| match folder {
+            INBOX => is_of_the_moment(path),
+            HISTORY => {
+                let is_old = |at| DateTime::<Utc>::from(at) < created_at;
+                is_of_the_moment(path) || metadata.modified().is_ok_and(is_old)
+            }
+            _ => true,
+        })?;
+    }
+    archive.tar.into_inner()?.finish()?.flush()?;
+    Ok(known.len())
+}
+
+/// The name of a file that has a standard one.
+fn mail_name(path: &Path) -> Option<&str> {
+    path.file_stem()?.to_str().filter(|name| name.parse::<MessageName>().is_ok())
+}
+
+struct Archive<'a, W: Write> {
+    workspace: &'a Workspace,
+    tar: Builder<W>,
+    added: HashSet<PathBuf>,
+}
+
+impl<W: Write> Archive<'_, W> {
+    fn add_manifest(&mut self, created_at: DateTime<Utc>) -> anyhow::Result<()> {
+        let version = env!("CARGO_PKG_VERSION").to_owned();
+        let text = serde_json::to_vec(&Manifest { format: FORMAT, version, created_at })?;
+        let mut header = Header::new_gnu();
+        header.set_mode(0o644);
+        header.set_mtime(created_at.timestamp().unsigned_abs());
+        header.set_size(text.len() as u64);
+        Ok(self.tar.append_data(&mut header, MANIFEST, text.as_slice())?)
+    }
+
+    /// Returns the names of the mail in it.
+    fn add_database(&mut self) -> anyhow::Result<HashSet<String>> {
+        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let copy = folder.path().join(DATABASE);
+        snapshot::export(self.workspace.database(), &copy)?;
+        self.tar.append_path_with_name(&copy, DATABASE)?;
+        snapshot::mail_names(&copy)
+    }
+
+    fn add_folder(
+        &mut self,
+        folder: &str,
+        wanted: impl Fn(&Path, &Metadata) -> bool,
+    ) -> anyhow::Result<()> {
+        let root = place(self.workspace, folder);
+        for entry in WalkDir::new(&root).sort_by_file_name() {
+            let (metadata, path) = match entry.and_then(|at| Ok((at.metadata()?, at.into_path()))) {
+                Err(error) if error.io_error().is_some_and(is_gone) => continue,
+                found => found?,
+            };
+            let name = Path::new(folder).join(path.strip_prefix(&root)?);
+            if self.added.contains(&name) || !wanted(&path, &metadata) {
+                continue;
+            }
+            match self.add(&path, &name, &metadata) {
+                Err(error) if is_gone(&error) => continue,
+                added => added.with_context(|| format!("cannot save {}", path.display()))?,
+            }
+            self.added.insert(name);
+        }
+        Ok(())
+    }
+
+    /// A link is saved as a link, and a pipe or a socket not at all.
+    fn add(&mut self, path: &Path, name: &Path, metadata: &Metadata) -> io::Result<()> {
+        let mut header = Header::new_gnu();
+        header.set_metadata(metadata);
+        if metadata.is_symlink() {
+            self.tar.append_link(&mut header, name, fs::read_link(path)?)
+        } else if metadata.is_dir() {
+            self.tar.append_data(&mut header, name, io::empty())
+        } else if metadata.is_file() {
+            // Read first, since the file may grow and the header must give its length.
+            let bytes = fs::read(path)?;
+            header.set_size(bytes.len() as u64);
+            self.tar.append_data(&mut header, name, bytes.as_slice())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn is_gone(error: &io::Error) -> bool {
+    error.kind() == ErrorKind::NotFound
+}
