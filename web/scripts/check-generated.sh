@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 fresh=$(mktemp -d)
 trap 'rm -rf "$fresh"' EXIT
 
-openapi-typescript ../gateway/openapi.json -o "$fresh/schema.d.ts" >/dev/null
+openapi-typescript ../gateway/openapi.json --default-non-nullable=false -o "$fresh/schema.d.ts" >/dev/null
 if ! diff -u src/api/schema.d.ts "$fresh/schema.d.ts"; then
   echo "The API types are stale. Run 'npm run generate' in web/ and commit the result." >&2
   exit 1

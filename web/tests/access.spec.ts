@@ -111,12 +111,7 @@ test.describe("on a phone", () => {
   test("every pane fits, and Stop is always on screen", async ({ army, page, room }) => {
     const expectUsable = async () => {
       await expect(room.stopAll).toBeInViewport({ ratio: 1 });
-      const overhanging = await page
-        .locator("button, a, textarea, select, article, time")
-        .evaluateAll((all) =>
-          all.filter((one) => one.getBoundingClientRect().right > 390).map((one) => one.outerHTML),
-        );
-      expect(overhanging).toEqual([]);
+      await room.expectToFit();
       await room.expectAccessible();
     };
     await expectUsable();

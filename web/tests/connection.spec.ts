@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { held } from "./kit/army";
 import { expect, test } from "./kit/test";
@@ -44,6 +44,19 @@ test("the loss of the registry is shown too", async ({ army, page, room }) => {
   await expect(page.getByText("Connection lost")).toBeHidden();
   await room.order("Count the rice");
   await expect(room.speeches).toHaveCount(2);
+});
+
+test("a service that cannot write says so until it can", async ({ army, page, room }) => {
+  const thread = await army.createThread("Blocked");
+  await room.open(thread);
+  const folder = join(army.root, ".shogun/history");
+  rmSync(folder, { recursive: true, force: true });
+  writeFileSync(folder, "a file where a folder belongs");
+  army.tellKing(thread, "Kept all the same");
+  await expect(page.getByRole("alert")).toContainText("mailbox-watcher: ");
+  rmSync(folder);
+  await expect(page.getByRole("alert")).toBeHidden();
+  await expect(room.speeches).toContainText(["Kept all the same"]);
 });
 
 test("an order whose answer was lost is not given twice", async ({ army, page, room }) => {

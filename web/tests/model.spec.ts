@@ -1,10 +1,5 @@
-import { scriptedModel, send, type Reply } from "./kit/model";
+import { send, withModel } from "./kit/model";
 import { expect, test } from "./kit/test";
-
-function withModel(script: Record<string, Reply[]>) {
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from it.
-  test.use({ config: async ({}, use) => use(await scriptedModel(structuredClone(script))) });
-}
 
 test.describe("a model that asks first", () => {
   withModel({

@@ -1,21 +1,6 @@
-import type { Page } from "@playwright/test";
-import { scriptedModel, send, type Reply } from "./kit/model";
+import { send, withModel, type Reply } from "./kit/model";
+import { shoot, SIZES } from "./kit/shoot";
 import { expect, test } from "./kit/test";
-
-const SIZES = { desk: { width: 1440, height: 900 }, phone: { width: 390, height: 844 } };
-
-async function shoot(page: Page, name: string) {
-  await page.mouse.move(0, 0);
-  for (const [size, viewport] of Object.entries(SIZES).toReversed()) {
-    await page.setViewportSize(viewport);
-    for (const colorScheme of ["dark", "light"] as const) {
-      await page.emulateMedia({ colorScheme });
-      // Lists measure their rows over a few frames, and say nothing when they are done.
-      await page.waitForTimeout(400);
-      await page.screenshot({ path: `screenshots/${name}-${size}-${colorScheme}.png` });
-    }
-  }
-}
 
 test("empty", async ({ page, room }) => {
   await expect(room.post("Karou")).toBeVisible();
@@ -80,8 +65,7 @@ const script: Record<string, Reply[]> = {
 };
 
 test.describe("mid-round", () => {
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from it.
-  test.use({ config: async ({}, use) => use(await scriptedModel(script)) });
+  withModel(script);
 
   test("every pane", async ({ army, page, room }) => {
     army.write("test.sh", 'printf "test $1::%s ... ok\\n" first_try after_503; sleep 600');

@@ -77,7 +77,10 @@ test("old mail is reached by scrolling and by a two-character search", async ({
   await room.button("Latest").click();
   await expect(room.button("Latest")).toBeHidden();
   army.tellKing(thread, "The newest of all");
-  await expect(room.speeches.filter({ hasText: "The newest of all" })).toBeInViewport();
+  const newest = room.speeches.filter({ hasText: "The newest of all" });
+  await expect(newest).toBeInViewport();
+  await room.composer.fill("A draft that takes room from the list\n".repeat(10));
+  await expect(newest).toBeInViewport({ ratio: 0.9 });
 
   await room.thread("Search").click();
   await page.getByRole("searchbox").fill("家老");

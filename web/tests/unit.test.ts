@@ -1,6 +1,7 @@
 import { expect, test } from "@playwright/test";
 import type { Message, Order, OutputItem, Turn, Usage } from "../src/api/types";
 import { mergeMail } from "../src/features/mail/merge";
+import { asCode, readPatch } from "../src/features/review/patch";
 import { excerpt } from "../src/features/search/excerpt";
 import { plainOutput } from "../src/features/tiles/terminal";
 import { passages } from "../src/features/tiles/toolLines";
@@ -64,4 +65,17 @@ test("a cost that nobody stated stays unstated", () => {
   const usage = (costUsd?: number) => ({ turns: 1, costUsd }) as Usage;
   expect(sumUsage([usage(), usage()])).toMatchObject({ turns: 2, costUsd: undefined });
   expect(sumUsage([usage(), usage(0.5)]).costUsd).toBe(0.5);
+});
+
+test("a patch is numbered by side, whatever its lines look like and wherever it is cut", () => {
+  const patch =
+    "--- a/x\n+++ b/x\n@@ -7,9 +9,9 @@ fn x\n a\r\n--- b\n\\ No newline\n+++ c\n+@@ -1 +1 @@\n d";
+  expect(
+    readPatch(patch).map(({ lines }) => lines.map((l) => `${l.sign}${l.number}${l.text}`)),
+  ).toEqual([[" 9a", "-8-- b", "+10++ c", "+11@@ -1 +1 @@", " 12d"]]);
+});
+
+test("a quoted line cannot leave its code span", () => {
+  expect(asCode("a")).toBe("`a`");
+  expect(asCode("``b`\nc")).toBe("``` ``b` c ```");
 });

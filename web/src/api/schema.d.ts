@@ -21,6 +21,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/channels": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the configured chat channels, with their health and who waits for approval */
+        get: operations["list_channels"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/channels/{channel}/admitted/{sender}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Undo the approval of a sender */
+        delete: operations["revoke_sender"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/config": {
         parameters: {
             query?: never;
@@ -66,6 +100,40 @@ export interface paths {
         get: operations["get_openapi"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/pairings/{code}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Withdraw a pairing code */
+        delete: operations["deny_pairing"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/pairings/{code}/approve": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Let whoever was given a pairing code give orders */
+        post: operations["approve_pairing"];
         delete?: never;
         options?: never;
         head?: never;
@@ -144,6 +212,143 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/tasks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the tasks, newest first, without their iterations */
+        get: operations["list_tasks"];
+        put?: never;
+        /** Start a task */
+        post: operations["create_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/tasks/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a task with its iterations */
+        get: operations["get_task"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/tasks/{id}/advance": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Let a held task do its intake, or one iteration */
+        post: operations["advance_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/tasks/{id}/answer": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Answer the questions of a task's intake */
+        post: operations["answer_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/tasks/{id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** End a task and the processes that work on it */
+        post: operations["cancel_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/tasks/{id}/inject-result": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Give a task's next iteration a result from outside */
+        post: operations["inject_result"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/tasks/{id}/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Let a task run to its end, even one that ended unfinished */
+        post: operations["resume_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/tasks/{id}/rollback": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Put the files back as they were after one of a task's iterations */
+        post: operations["roll_back_task"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/threads": {
         parameters: {
             query?: never;
@@ -181,6 +386,40 @@ export interface paths {
         patch: operations["rename_thread"];
         trace?: never;
     };
+    "/api/threads/{id}/apply": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Merge an isolated thread's changes into the working tree, or change nothing and name the conflicts */
+        post: operations["apply_changes"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/threads/{id}/changes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get what an isolated thread has changed, and who changed it */
+        get: operations["get_changes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/threads/{id}/continue": {
         parameters: {
             query?: never;
@@ -198,6 +437,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/threads/{id}/discard": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Remove an isolated thread's worktrees, and keep its unapplied work on branches */
+        post: operations["discard_changes"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/threads/{id}/export": {
         parameters: {
             query?: never;
@@ -209,6 +465,23 @@ export interface paths {
         get: operations["export_thread"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/threads/{id}/isolation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Turn isolation on or off in a thread that is not at work and has no branch */
+        post: operations["set_isolation"];
         delete?: never;
         options?: never;
         head?: never;
@@ -354,6 +627,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get the metrics of the whole system, for Prometheus */
+        get: operations["get_metrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/ws": {
         parameters: {
             query?: never;
@@ -380,6 +670,12 @@ export interface components {
             detail?: string;
             label: string;
             ts: components["schemas"]["Time"];
+        };
+        /** @description Someone whose pairing was approved. */
+        Admitted: {
+            approvedAt: components["schemas"]["Time"];
+            sender: string;
+            senderName: string;
         };
         /** @description An agent as it is now. */
         Agent: {
@@ -443,6 +739,14 @@ export interface components {
             /** @description The cause, in words for a person. */
             error: string;
         };
+        /** @description What came of applying a thread's changes. */
+        Applied: {
+            /** @description False if there are conflicts, and then nothing was changed. */
+            applied: boolean;
+            conflicts: string[];
+            /** @description The files that were written or deleted. */
+            files: string[];
+        };
         AshigaruProfile: {
             name: string;
             profile: string;
@@ -455,6 +759,84 @@ export interface components {
             summary: string;
             threadId: string;
             to: string;
+        };
+        /** @enum {string} */
+        ChangeKind: "added" | "modified" | "deleted" | "renamed";
+        ChangedFile: {
+            /**
+             * Format: int32
+             * @description Lines.
+             */
+            added: number;
+            /** @description Those who changed it, in order. */
+            agents: string[];
+            binary: boolean;
+            /** @description Present for a rename. */
+            oldPath?: string;
+            /** @description A unified diff, with git's header. */
+            patch: string;
+            /** @description From the top of the repository. */
+            path: string;
+            /** Format: int32 */
+            removed: number;
+            status: components["schemas"]["ChangeKind"];
+            /** @description The end of the patch, or all of it, is left out for its size. */
+            truncated: boolean;
+        };
+        /** @description What has landed on a thread's branch and has not been applied. */
+        Changes: {
+            /** @description The snapshot, or the commit that was last applied. */
+            base?: string;
+            /** @description Absent until the snapshot is taken, as are `base` and `head`. */
+            branch?: string;
+            files: components["schemas"]["ChangedFile"][];
+            head?: string;
+            /** @description Oldest first. */
+            landings: components["schemas"]["Landing"][];
+            /**
+             * Format: int32
+             * @description How many more there are than `files` holds.
+             */
+            omittedFiles: number;
+            unlanded: components["schemas"]["UnlandedWork"][];
+        };
+        /** @description A configured chat channel. */
+        Channel: {
+            /** @description The bot's name, or the file that is read. */
+            account?: string;
+            /** @description Those who were approved. The configuration's allow-list is not among them. */
+            admitted: components["schemas"]["Admitted"][];
+            /** @description The gateway that serves it, as `HOST:PID`. */
+            holder?: string;
+            /** @description `file`, `telegram`, `discord` or `slack`. */
+            id: string;
+            /** @description It stays after the channel has recovered. */
+            lastError?: string;
+            lastErrorAt?: components["schemas"]["Time"];
+            /** @description The strangers who wait for approval. */
+            pairings: components["schemas"]["Pairing"][];
+            state: components["schemas"]["ChannelState"];
+        };
+        ChannelList: {
+            channels: components["schemas"]["Channel"][];
+        };
+        /**
+         * @description `offline` means that no gateway serves it. `failed` lasts until a gateway is restarted.
+         * @enum {string}
+         */
+        ChannelState: "offline" | "connecting" | "up" | "retrying" | "failed";
+        /** @description Something that must hold for a task to be complete: a sentence, or a command. */
+        Criterion: {
+            /** @description A shell command that must exit with 0. Absent for a sentence. */
+            command?: string;
+            /** @description A sentence for the judge, or the description of a command. Always set in answers. */
+            text?: string;
+            /** Format: double */
+            timeoutSeconds?: number;
+        };
+        Discarded: {
+            /** @description The branches that hold the work that was never applied. */
+            keptBranches: string[];
         };
         /** @description The answer of a request that has nothing more to say. */
         Done: {
@@ -533,15 +915,71 @@ export interface components {
             /** @enum {string} */
             type: "error";
         };
+        InjectedResult: {
+            /** @description JSON or other text, not blank and at most 64 KiB. */
+            result: string;
+        };
+        /**
+         * @description Whether a thread works apart from the user's files.
+         * @enum {string}
+         */
+        Isolation: "off" | "pending" | "active";
+        IsolationSwitch: {
+            isolate: boolean;
+        };
+        /** @description One attempt at a task. Its fields fill as its phases end. */
+        Iteration: {
+            /** @description What the next iteration is advised to do. */
+            advice: string;
+            approach: string;
+            discoveries: string[];
+            /** @description Why the executor's turn failed, such as `deadline`. */
+            errorType?: string;
+            filesModified: string[];
+            knowledge: components["schemas"]["Knowledge"][];
+            /** Format: int32 */
+            number: number;
+            /** @description The end of what the executor said. */
+            output: string;
+            overallReason: string;
+            /** @description Protected files that differ from the start, which fails the iteration. */
+            protectedChanged: string[];
+            reason: string;
+            /** @description `success`, `failure` or `error`. Absent until it has been judged. */
+            result?: string;
+            strategyTags: string[];
+            toolsUsed: string[];
+            usage: components["schemas"]["Usage"];
+            /** @description Those reached so far, commands first. */
+            verdicts: components["schemas"]["Verdict"][];
+        };
         KingMessage: {
             /** @description Markdown. Not blank, and at most 1 MiB. */
             body: string;
+            /** @description Turns isolation on or off first. Default: as the thread is, or for a new one as configured. */
+            isolate?: boolean | null;
             /** @description Runs every turn of the order on this provider. */
             provider?: string | null;
             /** @description Default `king-message`. */
             title?: string | null;
             /** @description An agent. Default `shogun`. */
             to?: string | null;
+        };
+        /** @description Something that an iteration found out. */
+        Knowledge: {
+            category: string;
+            /** @description `high`, `medium` or `low`. */
+            confidence: string;
+            content: string;
+            /** @description `discovery`, `lesson`, `pattern`, `constraint` or `codebase`. */
+            kind: string;
+        };
+        /** @description One merge into a thread's branch, or one checkpoint. */
+        Landing: {
+            agentId: string;
+            commit: string;
+            files: string[];
+            summary: string;
         };
         /** @description A delivered piece of mail. */
         Message: {
@@ -573,7 +1011,59 @@ export interface components {
             /** @description Older mail remains. */
             more: boolean;
         };
+        /** @description It needs a text and at least one criterion, here or in `config`. */
+        NewTask: {
+            /**
+             * @description The executing step is an order to shogun.
+             * @default false
+             */
+            army?: boolean;
+            /**
+             * Format: double
+             * @default null
+             */
+            commandTimeoutSeconds?: number | null;
+            /**
+             * @description The text of a YAML task file. Each other field that is set takes the place of its key.
+             * @default
+             */
+            config?: string;
+            /** @default [] */
+            criteria?: components["schemas"]["Criterion"][];
+            /**
+             * @description Store it, and wait to be advanced or resumed.
+             * @default false
+             */
+            hold?: boolean;
+            /**
+             * @description The work is done in a git worktree.
+             * @default false
+             */
+            isolate?: boolean;
+            /**
+             * Format: int32
+             * @default null
+             */
+            maxIterations?: number | null;
+            /**
+             * @description Files, folders or globs that must not change.
+             * @default []
+             */
+            protectedPaths?: string[];
+            /**
+             * @description Runs every step on this provider.
+             * @default
+             */
+            provider?: string;
+            /**
+             * @description What is to be done.
+             * @default
+             */
+            task?: string;
+        };
         NewThread: {
+            /** @description Work in git worktrees. Default: as configured. */
+            isolate?: boolean | null;
             /** @description Anything but a string gives `Thread N`. */
             title?: string | null;
         };
@@ -601,6 +1091,14 @@ export interface components {
          * @enum {string}
          */
         OrderStatus: "running" | "asking" | "paused" | "limited" | "done" | "failed" | "stopped";
+        /** @description The chat in which a thread began. */
+        Origin: {
+            /** @description `cli`, `file`, `telegram`, `discord` or `slack`. */
+            channel: string;
+            senderName: string;
+            /** @description `main:CHANNEL:SENDER`, followed in a group by the chat and the topic. */
+            sessionKey: string;
+        };
         /** @description One thing that an agent said or did. It replaces any earlier item of its turn with that index. */
         OutputItem: {
             /** @description False while it still grows. */
@@ -622,6 +1120,16 @@ export interface components {
          * @enum {string}
          */
         OutputKind: "text" | "reasoning" | "command" | "file_change" | "tool" | "notice";
+        /** @description A stranger's request to give orders. */
+        Pairing: {
+            /** @description The bot has told it to the sender. */
+            code: string;
+            expiresAt: components["schemas"]["Time"];
+            /** @description Their id on the service. */
+            sender: string;
+            /** @description Chosen by the sender, so it proves nothing. */
+            senderName: string;
+        };
         /** @description The part of the configuration that a client shows. */
         PublicConfig: {
             /** @description By agent id. Only those in the configuration file. */
@@ -632,6 +1140,8 @@ export interface components {
             effectiveProfiles: {
                 [key: string]: components["schemas"]["AshigaruProfile"];
             };
+            /** @description Whether a new thread is isolated unless it says otherwise. */
+            isolateByDefault: boolean;
             /** @description The name of the workspace's folder. */
             workspaceName: string;
         };
@@ -675,6 +1185,8 @@ export interface components {
             name: string;
             /** Format: int32 */
             pid?: number;
+            /** @description Why it cannot do its work though it runs, such as a full disk. It keeps trying. */
+            problem?: string;
         };
         /** @description With neither field, everything is stopped. So a misspelt or empty field is refused. */
         StopScope: {
@@ -702,11 +1214,94 @@ export interface components {
             usageToday: components["schemas"]["Usage"];
             version: string;
         };
+        /** @description A piece of work that is repeated until its criteria are met. */
+        Task: {
+            army: boolean;
+            createdAt: components["schemas"]["Time"];
+            criteria: components["schemas"]["Criterion"][];
+            historyPath: string;
+            id: string;
+            isolate: boolean;
+            /**
+             * Format: int32
+             * @description The iteration that is under way or was the last, from 1. Zero before the first.
+             */
+            iteration: number;
+            /** @description Oldest first. Empty in a list of tasks. */
+            iterations: components["schemas"]["Iteration"][];
+            /**
+             * Format: int32
+             * @description How many iterations have been judged.
+             */
+            iterationsUsed: number;
+            /** Format: int32 */
+            maxIterations: number;
+            phase: components["schemas"]["TaskPhase"];
+            protectedPaths: string[];
+            provider?: string;
+            /** @description What the intake wants to know, while the state is `asking`. */
+            questions: string[];
+            /** @description Why it ended, unless it was completed. */
+            reason?: string;
+            /**
+             * Format: int64
+             * @description Rises with every change.
+             */
+            revision: number;
+            state: components["schemas"]["TaskState"];
+            /** @description Absent until it has ended. */
+            status?: components["schemas"]["TaskStatus"];
+            /** @description What is to be done. */
+            task: string;
+            /** @description The thread that holds its turns, mail and usage. */
+            threadId: string;
+            updatedAt: components["schemas"]["Time"];
+            usage: components["schemas"]["Usage"];
+        };
+        TaskAnswer: {
+            /** @description One text for all of the questions. */
+            answer: string;
+        };
+        TaskList: {
+            tasks: components["schemas"]["Task"][];
+        };
+        /**
+         * @description Where a task is in the loop. The last four are final.
+         * @enum {string}
+         */
+        TaskPhase: "created" | "intake" | "executing" | "summarizing" | "judging" | "completed" | "failed" | "error" | "cancelled";
+        TaskResumption: {
+            /**
+             * Format: int32
+             * @description A new limit, which counts the iterations already used.
+             */
+            maxIterations?: number | null;
+        };
+        TaskRollback: {
+            /**
+             * Format: int32
+             * @description Zero is the start of the task.
+             */
+            iteration: number;
+        };
+        /**
+         * @description Whether a task moves. `held` waits to be advanced or resumed, and `asking` for an answer.
+         * @enum {string}
+         */
+        TaskState: "running" | "held" | "asking" | "ended";
+        /**
+         * @description How a task ended. `max_iterations` stands for any limit; `reason` says which.
+         * @enum {string}
+         */
+        TaskStatus: "completed" | "max_iterations" | "error" | "cancelled";
         /** @description One conversation between the king and the agents. */
         Thread: {
             createdAt: components["schemas"]["Time"];
             /** @description A UUID. */
             id: string;
+            isolation: components["schemas"]["Isolation"];
+            /** @description Absent unless a chat channel started it. */
+            origin?: components["schemas"]["Origin"];
             /** @description How its latest order stands. Absent before the first. */
             status?: components["schemas"]["OrderStatus"];
             title: string;
@@ -762,6 +1357,12 @@ export interface components {
          * @enum {string}
          */
         TurnOutcome: "completed" | "failed" | "cancelled" | "cut_off" | "limited";
+        /** @description Changes that are on an agent's branch and not on the thread's: stopped, rejected or on their way. */
+        UnlandedWork: {
+            agentId: string;
+            branch: string;
+            files: string[];
+        };
         /** @description What a turn used, or the sum over several. */
         Usage: {
             /**
@@ -789,6 +1390,22 @@ export interface components {
             /** Format: int64 */
             turns: number;
         };
+        /** @description Whether one criterion held in one iteration. */
+        Verdict: {
+            /**
+             * Format: double
+             * @description From 0 to 1.
+             */
+            confidence: number;
+            /**
+             * Format: int32
+             * @description An index into the task's `criteria`.
+             */
+            criterion: number;
+            /** @description The judge's grounds, or how the command ended and the end of its output. */
+            evidence: string;
+            met: boolean;
+        };
     };
     responses: never;
     parameters: never;
@@ -813,6 +1430,65 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["AgentList"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    list_channels: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChannelList"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    revoke_sender: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                channel: string;
+                sender: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Done"];
                 };
             };
             /** @description The request failed. */
@@ -904,6 +1580,66 @@ export interface operations {
                 };
                 content: {
                     "application/json": Record<string, never>;
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    deny_pairing: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                code: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Done"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    approve_pairing: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                code: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Done"];
                 };
             };
             /** @description The request failed. */
@@ -1017,7 +1753,7 @@ export interface operations {
         };
         requestBody?: {
             content: {
-                "application/json": components["schemas"]["StopScope"] | null;
+                "application/json": components["schemas"]["StopScope"];
             };
         };
         responses: {
@@ -1027,6 +1763,305 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Stopped"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    list_tasks: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TaskList"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    create_task: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with this key gets the same task and starts nothing. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewTask"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    get_task: {
+        parameters: {
+            query?: {
+                /** @description Wait, for at most 25 s, until the task's `revision` is another than this. */
+                after?: number;
+            };
+            header?: never;
+            path: {
+                /** @description The task's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    advance_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The task's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    answer_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The task's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TaskAnswer"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    cancel_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The task's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    inject_result: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The task's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["InjectedResult"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    resume_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The task's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TaskResumption"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    roll_back_task: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The task's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TaskRollback"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Task"];
                 };
             };
             /** @description The request failed. */
@@ -1075,7 +2110,7 @@ export interface operations {
             path?: never;
             cookie?: never;
         };
-        requestBody: {
+        requestBody?: {
             content: {
                 "application/json": components["schemas"]["NewThread"];
             };
@@ -1197,6 +2232,68 @@ export interface operations {
             };
         };
     };
+    apply_changes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The thread's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Applied"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    get_changes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The thread's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Changes"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
     continue_thread: {
         parameters: {
             query?: never;
@@ -1228,6 +2325,37 @@ export interface operations {
             };
         };
     };
+    discard_changes: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The thread's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Discarded"];
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
     export_thread: {
         parameters: {
             query?: never;
@@ -1246,6 +2374,41 @@ export interface operations {
                 };
                 content: {
                     "text/markdown": string;
+                };
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    set_isolation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The thread's id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["IsolationSwitch"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Thread"];
                 };
             };
             /** @description The request failed. */
@@ -1512,6 +2675,34 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description The request failed. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
+                };
+            };
+        };
+    };
+    get_metrics: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
             };
             /** @description The request failed. */
             default: {

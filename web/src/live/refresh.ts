@@ -29,12 +29,17 @@ export function refreshOnEvents() {
   onFrame((frame) => {
     switch (frame.type) {
       case "threads":
+        void refresh("threads");
+        void refresh("changes");
+        break;
       case "message":
         void refresh("threads");
         break;
       case "order":
         void refresh("threads");
         void refresh("orders", frame.order.threadId);
+        void refresh("tasks");
+        if (frame.order.endedAt) void refresh("changes", frame.order.threadId);
         break;
       case "turn":
         void refresh("turns", frame.turn.threadId);
@@ -45,6 +50,7 @@ export function refreshOnEvents() {
         }
         break;
       case "synced":
+        void refresh("channels");
         // Whatever failed while the connection was down.
         void queryClient.invalidateQueries({ predicate: ({ state }) => state.status === "error" });
         break;

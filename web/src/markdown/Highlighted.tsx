@@ -1,10 +1,7 @@
 import { toJsxRuntime } from "hast-util-to-jsx-runtime";
-import { common, createLowlight } from "lowlight";
 import { memo, type ReactNode } from "react";
 import { Fragment, jsx, jsxs } from "react/jsx-runtime";
-import "./highlight.css";
-
-const lowlight = createLowlight(common);
+import { lowlight } from "./lowlight";
 
 /** Code in colour, or as it is if the language is unknown. Import it lazily: grammars are large. */
 export default memo(function Highlighted({ language, code }: { language: string; code: string }) {

@@ -9,6 +9,8 @@ interface Settings {
   language: Language;
   theme: Theme;
   notify: boolean;
+  /** Whether new threads and tasks are isolated. Unset follows the configuration. */
+  isolate?: boolean;
   /** Agents without a tile. Kept this way round so that a new agent gets one. */
   hiddenTiles: string[];
 }

@@ -18,6 +18,7 @@ import { pages } from "./pages";
 import { SettingsMenu } from "./SettingsMenu";
 import css from "./shell.module.css";
 import { Sidebar } from "./Sidebar";
+import { Troubles } from "./Troubles";
 import { useWords } from "./words";
 
 /** What surrounds every page: the top bar with Stop, the state of the connection, the threads. */
@@ -56,6 +57,7 @@ export function Shell() {
           {words[state]}
         </p>
       )}
+      {state === "live" && <Troubles />}
       <div className={css.body} key={epoch} data-connection={state}>
         {ready && wide && <Sidebar />}
         {drawerOpen && !wide && (

@@ -1,4 +1,5 @@
 import { Plus, type LucideIcon } from "lucide-react";
+import type { ComponentType } from "react";
 import { Link, useLocation } from "wouter";
 import { ThreadList } from "@/features/threads/ThreadList";
 import { useSettings } from "@/settings/settings";
@@ -10,22 +11,25 @@ export function Sidebar({ onNavigate }: { onNavigate?: () => void }) {
   const words = useWords();
   const language = useSettings((settings) => settings.language);
   const [current] = useLocation();
-  const pageLink = (path: string, Icon: LucideIcon, label: string) => (
+  const pageLink = (path: string, Icon: LucideIcon, label: string, Count?: ComponentType) => (
     <Link
       key={path}
       href={path}
       className={css.pageLink}
-      aria-current={path === current && "page"}
+      aria-current={(path === current || current.startsWith(`${path}/`)) && "page"}
       onClick={onNavigate}
     >
       <Icon />
       {label}
+      {Count && <Count />}
     </Link>
   );
   return (
     <nav className={css.sidebar} aria-label={words.threads}>
       {pageLink("/", Plus, words.newThread)}
-      {pages.map(({ path, link }) => link && pageLink(path, link.icon, link.label[language]))}
+      {pages.map(
+        ({ path, link }) => link && pageLink(path, link.icon, link.label[language], link.count),
+      )}
       <h2 className="eyebrow">{words.threads}</h2>
       <ThreadList onNavigate={onNavigate} />
     </nav>

@@ -1,5 +1,6 @@
-import { Search, type LucideIcon } from "lucide-react";
+import { ListChecks, MessagesSquare, Search, type LucideIcon } from "lucide-react";
 import { lazy, type ComponentType } from "react";
+import { ChannelsCount } from "@/features/channels/marks";
 import { NewThreadPage, ThreadPage } from "@/features/room/pages";
 import type { Language } from "@/settings/settings";
 
@@ -7,13 +8,25 @@ interface Page {
   path: string;
   component: ComponentType;
   /** Gives the page a link above the threads. */
-  link?: { icon: LucideIcon; label: Record<Language, string> };
+  link?: { icon: LucideIcon; label: Record<Language, string>; count?: ComponentType };
 }
 
 /** Every page. All but the room are lazy, which keeps them out of the first load. */
 export const pages: Page[] = [
   { path: "/", component: NewThreadPage },
+  { path: "/threads/:id/review", component: lazy(() => import("@/features/review/ReviewPage")) },
   { path: "/threads/:id", component: ThreadPage },
+  {
+    path: "/tasks",
+    component: lazy(() => import("@/features/tasks/TasksPage")),
+    link: { icon: ListChecks, label: { en: "Tasks", ja: "タスク" } },
+  },
+  { path: "/tasks/:id", component: lazy(() => import("@/features/tasks/TaskPage")) },
+  {
+    path: "/channels",
+    component: lazy(() => import("@/features/channels/ChannelsPage")),
+    link: { icon: MessagesSquare, label: { en: "Channels", ja: "チャネル" }, count: ChannelsCount },
+  },
   {
     path: "/search",
     component: lazy(() => import("@/features/search/SearchPage")),

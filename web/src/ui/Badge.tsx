@@ -18,3 +18,13 @@ export function Badge({ look, children }: { look: Look; children: ReactNode }) {
     </span>
   );
 }
+
+/** How many things behind a link want a look. None shows nothing. */
+export function Count({ count, label }: { count: number; label: string }) {
+  if (count === 0) return null;
+  return (
+    <span className={css.count} role="img" aria-label={label} title={label}>
+      {count}
+    </span>
+  );
+}

@@ -4,15 +4,17 @@ import css from "./controls.module.css";
 interface Props {
   label: string;
   hint: string;
+  /** Shows the hint only on hover. */
+  brief?: boolean;
   checked: boolean;
   onChange: (checked: boolean) => void;
 }
 
-export function Switch({ label, hint, checked, onChange }: Props) {
+export function Switch({ label, hint, brief = false, checked, onChange }: Props) {
   const hintId = useId();
   return (
     <div className={css.switch}>
-      <label>
+      <label title={brief ? hint : undefined}>
         <input
           type="checkbox"
           role="switch"
@@ -22,7 +24,7 @@ export function Switch({ label, hint, checked, onChange }: Props) {
         />
         {label}
       </label>
-      <span id={hintId} className="note">
+      <span id={hintId} className="note" hidden={brief}>
         {hint}
       </span>
     </div>

@@ -21,6 +21,8 @@ export class Army {
   log = "";
   loginLink = "";
 
+  constructor(private readonly environment: Record<string, string>) {}
+
   get url(): string {
     return new URL(this.loginLink).origin;
   }
@@ -37,7 +39,7 @@ export class Army {
       fs.mkdirSync(folder, { recursive: true });
     this.write("config/shogun.config.json", JSON.stringify({ provider: "drill", ...config }));
     const up = spawn(BINARY, ["up", "--port", port, "--root", this.root], {
-      env: { HOME: home, PATH: "/usr/bin:/bin", SHOGUN_TOKEN: this.token },
+      env: { ...this.environment, HOME: home, PATH: "/usr/bin:/bin", SHOGUN_TOKEN: this.token },
       stdio: ["ignore", "pipe", "pipe"],
     });
     this.up = up;

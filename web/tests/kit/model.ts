@@ -1,5 +1,6 @@
 import { json } from "node:stream/consumers";
 import { serve } from "./server";
+import { test } from "./test";
 
 export interface Reply {
   text?: string;
@@ -11,14 +12,27 @@ export interface Reply {
 export const send = (to: string, title: string, body: string) =>
   `TOOL:sendMessage to=${to} title=${JSON.stringify(title)} body=${JSON.stringify(body)}`;
 
+/** How the instructions of a task's steps begin. */
+const STEPS = {
+  intake: "A task is about to be worked on",
+  executor: "Do the task in the current folder",
+  summarizer: "Condense one iteration",
+  judge: "Decide whether each criterion holds",
+};
+
+function whoAsks(request: string): string | undefined {
+  const step = Object.entries(STEPS).find(([, opening]) => request.includes(opening));
+  return step?.[0] ?? /You are\W+(?:the )?(shogun|karou|ashigaru\d+)/.exec(request)?.[1];
+}
+
 /**
  * A model behind the OpenAI-compatible provider, for what `drill` cannot show. Each agent gets its
  * replies in order. Returns the configuration that puts it in every seat.
  */
-export async function scriptedModel(script: Record<string, Reply[]>): Promise<object> {
+async function scriptedModel(script: Record<string, Reply[]>): Promise<object> {
   const { url } = await serve((request, response) => {
     void json(request).then((body) => {
-      const agent = /You are\W+(?:the )?(shogun|karou|ashigaru\d+)/.exec(JSON.stringify(body))?.[1];
+      const agent = whoAsks(JSON.stringify(body));
       const { text, tool, retryAfterSeconds } = script[agent ?? ""]?.shift() ?? {
         text: "TOOL:nop",
       };
@@ -44,4 +58,10 @@ export async function scriptedModel(script: Record<string, Reply[]>): Promise<ob
     });
   });
   return { provider: "openai", openai: { baseUrl: `${url}/v1`, model: "scripted" } };
+}
+
+/** Puts a scripted model in every seat, for the tests of the enclosing group. */
+export function withModel(script: Record<string, Reply[]>) {
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from it.
+  test.use({ config: async ({}, use) => use(await scriptedModel(structuredClone(script))) });
 }

@@ -1,5 +1,6 @@
 import AxeBuilder from "@axe-core/playwright";
-import { expect, type Locator, type Page } from "@playwright/test";
+import { expect, test, type Locator, type Page } from "@playwright/test";
+import { shoot, SIZES } from "./shoot";
 
 /** The page, in the terms that a user sees it in. */
 export class Room {
@@ -34,6 +35,7 @@ export class Room {
   }
 
   button = (name: string | RegExp) => this.page.getByRole("button", { name, exact: true });
+  field = (name: string) => this.page.getByRole("textbox", { name, exact: true });
   tab = (name: string) => this.page.getByRole("tab", { name });
   tile = (name: string) => this.page.getByRole("article", { name, exact: true });
   thread = (name: string) => this.page.getByRole("navigation").getByRole("link", { name });
@@ -45,6 +47,44 @@ export class Room {
   async choose(menu: string, item: string) {
     await this.button(menu).click();
     await this.page.getByRole("menu").getByText(item, { exact: true }).click();
+  }
+
+  /**
+   * Checks the page as it is, and again on a phone, in the dark and in Japanese, where it must
+   * show the given words. Under `npm run screenshots` it also takes its pictures.
+   */
+  async expectPresentable(name: string, japanese: string) {
+    const { page } = this;
+    const shooting = test.info().project.name === "screenshots";
+    if (shooting) await shoot(page, name);
+    await this.expectAccessible();
+    await this.choose("Settings", "日本語");
+    await page.keyboard.press("Escape");
+    if (shooting) await shoot(page, `${name}-japanese`);
+    await page.setViewportSize(SIZES.phone);
+    await page.emulateMedia({ colorScheme: "dark" });
+    await expect(this.button("スレッド")).toBeVisible();
+    await expect(page.getByRole("main")).toContainText(japanese);
+    await this.expectToFit();
+    await this.expectAccessible();
+    await page.setViewportSize(SIZES.desk);
+    await page.emulateMedia({ colorScheme: "light" });
+    await this.choose("設定", "English");
+    await page.keyboard.press("Escape");
+  }
+
+  /** No control or text field hangs over the edge of a phone's screen. */
+  async expectToFit() {
+    const overhanging = await this.page
+      .locator("button, a, input, textarea, select, article, time")
+      .evaluateAll(
+        (all, width) =>
+          all
+            .filter((one) => one.getBoundingClientRect().right > width)
+            .map((one) => one.outerHTML),
+        SIZES.phone.width,
+      );
+    expect(overhanging).toEqual([]);
   }
 
   async expectAccessible() {

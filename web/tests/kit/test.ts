@@ -8,6 +8,8 @@ export { expect };
 interface Fixtures {
   /** The contents of `shogun.config.json`. */
   config: object;
+  /** Variables for `shogun up`, beyond a scratch home and the token. */
+  environment: Record<string, string>;
   army: Army;
   /** Signed in, on the first screen. */
   room: Room;
@@ -16,9 +18,10 @@ interface Fixtures {
 /** Any test fails on an uncaught error, a breach of the CSP, or a request to another origin. */
 export const test = base.extend<Fixtures>({
   config: [{}, { option: true }],
+  environment: [{}, { option: true }],
 
-  army: async ({ config }, use, info) => {
-    const army = new Army();
+  army: async ({ config, environment }, use, info) => {
+    const army = new Army(environment);
     try {
       await army.start(config);
       await use(army);

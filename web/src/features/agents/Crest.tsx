@@ -10,6 +10,7 @@ const GLYPHS: Record<string, string> = {
   summarizer: "要",
   judge: "判",
   command: "検",
+  merge: "合",
 };
 
 /** An account's mark: its character, or an ashigaru's number. A name always goes with it. */

@@ -16,7 +16,7 @@ export function Alerts() {
   const words = useWords();
   const { name } = useAgentWords();
   const [, navigate] = useLocation();
-  const thread = useThread(useRoute("/threads/:id")[1]?.id);
+  const thread = useThread(useRoute("/threads/:id/*?")[1]?.id);
   const [latest, setLatest] = useState<Message>();
   const [unseen, setUnseen] = useState(0);
 

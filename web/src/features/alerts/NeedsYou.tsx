@@ -3,16 +3,22 @@ import { BellRing } from "lucide-react";
 import { Link, useLocation } from "wouter";
 import { threadsQuery } from "@/api/queries";
 import { threadPath } from "@/features/room/address";
+import { taskPath, tasksQuery } from "@/features/tasks/queries";
 import css from "./alerts.module.css";
 import { useWords } from "./words";
 
-/** Counts the threads that stand still until the king acts. Each click goes to the next of them. */
+/** Counts the threads and tasks that stand still until the king acts. A click goes to the next. */
 export function NeedsYou() {
   const words = useWords();
   const [current] = useLocation();
-  const paths = (useQuery(threadsQuery).data ?? [])
+  const tasks = (useQuery(tasksQuery).data ?? []).filter(({ state }) => state === "asking");
+  const threads = (useQuery(threadsQuery).data ?? [])
     .filter(({ status }) => status === "asking" || status === "paused")
-    .map(({ id }) => threadPath(id));
+    .filter(({ id }) => !tasks.some(({ threadId }) => threadId === id));
+  const paths = [
+    ...tasks.map(({ id }) => taskPath(id)),
+    ...threads.map(({ id }) => threadPath(id)),
+  ];
   const next = paths[paths.indexOf(current) + 1] ?? paths[0];
   if (!next) return null;
   return (

@@ -1,4 +1,5 @@
 import { answer, api } from "@/api/client";
+import { useSettings } from "@/settings/settings";
 import type { Destination, Draft } from "./drafts";
 
 /** Sends a draft and returns the thread that it went to. */
@@ -7,7 +8,10 @@ export async function sendDraft({ threadId, to }: Destination, draft: Draft): Pr
   const body = { body: draft.text, to };
   const sent = await answer(
     threadId === undefined
-      ? api.POST("/api/king-message", { params: { header }, body })
+      ? api.POST("/api/king-message", {
+          params: { header },
+          body: { ...body, isolate: useSettings.getState().isolate },
+        })
       : api.POST("/api/threads/{id}/king-message", {
           params: { header, path: { id: threadId } },
           body,

@@ -32,6 +32,7 @@ function Loader(props: Props) {
 const ROW_HEIGHT = 110;
 /** Older mail is fetched when the reader is this many rows from the start of what is loaded. */
 const LOAD_AHEAD_ROWS = 25;
+const NEAR_END_PX = 48;
 const seqOf = (message: Message) => message.seq;
 
 function Scroller(props: Props & { messages: Message[]; loadOlder: () => void }) {
@@ -45,14 +46,29 @@ function Scroller(props: Props & { messages: Message[]; loadOlder: () => void })
     initialOffset: (start < 0 ? messages.length : start) * ROW_HEIGHT,
     anchorTo: "end",
     followOnAppend: true,
-    scrollEndThreshold: 48,
+    scrollEndThreshold: NEAR_END_PX,
   });
-  const { view } = list;
+  const { frame, view } = list;
 
   useLayoutEffect(() => {
     if (start < 0) view.scrollToEnd();
     else view.scrollToIndex(start, { align: "center" });
   }, [view, start]);
+
+  // A growing draft or a phone's keyboard takes room, and must not push the newest out of sight.
+  useEffect(() => {
+    const element = frame.current;
+    if (!element) return;
+    let height = element.clientHeight;
+    const observer = new ResizeObserver(() => {
+      const lost = height - element.clientHeight;
+      height = element.clientHeight;
+      const below = element.scrollHeight - element.scrollTop - height;
+      if (lost > 0 && below <= lost + NEAR_END_PX) view.scrollToEnd();
+    });
+    observer.observe(element);
+    return () => observer.disconnect();
+  }, [frame, view]);
 
   const nearStart = (view.range?.startIndex ?? Infinity) < LOAD_AHEAD_ROWS;
   useEffect(() => {

@@ -1,8 +1,9 @@
 import { useQuery } from "@tanstack/react-query";
-import { useEffect } from "react";
+import { useEffect, type ComponentType } from "react";
 import { useParams } from "wouter";
 import { api } from "@/api/client";
 import { threadsQuery } from "@/api/queries";
+import type { Thread } from "@/api/types";
 import { Conversation } from "@/features/conversation/Conversation";
 import { Welcome } from "@/features/welcome/Welcome";
 import { Pending, Placeholder } from "@/ui/Placeholder";
@@ -18,6 +19,19 @@ export function NewThreadPage() {
 }
 
 export function ThreadPage() {
+  return <WithThread page={ThreadRoom} />;
+}
+
+function ThreadRoom({ thread }: { thread: Thread }) {
+  return (
+    <Room threadId={thread.id}>
+      <Conversation thread={thread} />
+    </Room>
+  );
+}
+
+/** Shows a page for the thread that the address names, or says that there is none. */
+export function WithThread({ page: Page }: { page: ComponentType<{ thread: Thread }> }) {
   const words = useWords();
   const params = useParams<{ id: string }>();
   const threads = useQuery(threadsQuery);
@@ -33,9 +47,5 @@ export function ThreadPage() {
     const known = threads.isSuccess && !threads.isFetching;
     return known ? <Placeholder>{words.noThread}</Placeholder> : <Pending query={threads} />;
   }
-  return (
-    <Room threadId={thread.id}>
-      <Conversation thread={thread} />
-    </Room>
-  );
+  return <Page thread={thread} />;
 }

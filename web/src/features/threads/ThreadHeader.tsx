@@ -1,8 +1,11 @@
 import { Download, Ellipsis, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
 import type { Thread } from "@/api/types";
+import { OriginMark } from "@/features/channels/marks";
+import { ThreadIsolation } from "@/features/review/Isolation";
 import { StopReport } from "@/features/stop/StopReport";
 import { useStop } from "@/features/stop/useStop";
+import { TaskLink } from "@/features/tasks/TaskLink";
 import { UsageLine } from "@/features/usage/UsageLine";
 import { IconButton } from "@/ui/Button";
 import { Menu, MenuItem } from "@/ui/Menu";
@@ -31,8 +34,13 @@ export function ThreadHeader({ thread }: { thread: Thread }) {
       </h1>
       <p>
         {thread.status && <StatusBadge status={thread.status} />}
+        {thread.origin && <OriginMark origin={thread.origin} />}
         <UsageLine usage={thread.usage} />
+        <TaskLink threadId={thread.id} />
       </p>
+      <div className={css.isolation}>
+        <ThreadIsolation thread={thread} />
+      </div>
       <Menu trigger={<IconButton icon={Ellipsis} label={words.actions} />}>
         <MenuItem icon={Pencil} label={words.rename} onClick={() => setDialog("rename")} />
         <MenuItem icon={Download} label={words.export} onClick={() => download(thread)} />

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { Link, useLocation } from "wouter";
 import { threadsQuery } from "@/api/queries";
 import type { Thread } from "@/api/types";
+import { OriginMark } from "@/features/channels/marks";
 import { threadPath } from "@/features/room/address";
 import { Moment } from "@/ui/clock";
 import { LongList, useLongList } from "@/ui/LongList";
@@ -21,17 +22,18 @@ export function ThreadList({ onNavigate }: { onNavigate?: () => void }) {
   if (threads.data.length === 0) return <p className={`note ${css.none}`}>{words.none}</p>;
   return (
     <LongList list={list}>
-      {({ id, title, status, updatedAt }) => (
+      {({ id, title, status, origin, updatedAt }) => (
         <Link
           href={threadPath(id)}
           className={css.thread}
-          aria-current={threadPath(id) === current && "page"}
+          aria-current={current.startsWith(threadPath(id)) && "page"}
           title={title}
           onClick={onNavigate}
         >
           <span className="truncate">{title || words.untitled}</span>
           <span className="note">
             {status && <StatusBadge status={status} />}
+            {origin && <OriginMark origin={origin} brief />}
             <Moment at={updatedAt} />
           </span>
         </Link>

@@ -20,7 +20,11 @@ function Part({ passage, brief }: { passage: Passage; brief: boolean }) {
   const { name } = useAgentWords();
   switch (passage.kind) {
     case "prose":
-      return brief ? <p>{glimpse(passage.text)}</p> : <Markdown text={passage.text} />;
+      return brief ? (
+        <p>{glimpse(passage.text)}</p>
+      ) : (
+        <Markdown text={fencedIfJson(passage.text)} />
+      );
     case "wait":
       return (
         <div className={css.deed}>
@@ -39,5 +43,15 @@ function Part({ passage, brief }: { passage: Passage; brief: boolean }) {
           {brief ? <p>{passage.body.replace(/\n+/g, "\n")}</p> : <Markdown text={passage.body} />}
         </div>
       );
+  }
+}
+
+/** A task's steps answer in JSON, which is no Markdown. */
+function fencedIfJson(text: string): string {
+  if (!text.startsWith("{")) return text;
+  try {
+    return `~~~json\n${JSON.stringify(JSON.parse(text), null, 2)}\n~~~`;
+  } catch {
+    return text;
   }
 }

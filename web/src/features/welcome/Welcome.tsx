@@ -4,6 +4,7 @@ import { Crest } from "@/features/agents/Crest";
 import { useProviderName } from "@/features/agents/describe";
 import { Composer } from "@/features/composer/Composer";
 import { saveDraft, useDraft } from "@/features/composer/drafts";
+import { IsolateNew } from "@/features/review/Isolation";
 import { useAgents } from "@/live/army";
 import { CopyButton } from "@/ui/CopyButton";
 import css from "./welcome.module.css";
@@ -65,6 +66,9 @@ export function Welcome() {
             </>
           )}
         </div>
+      </div>
+      <div className={css.options}>
+        <IsolateNew />
       </div>
       <Composer {...NEW_ORDER} fieldRef={field} autoFocus />
     </>

@@ -1,0 +1,74 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { GitPullRequestArrow } from "lucide-react";
+import { Link } from "wouter";
+import { answer, api } from "@/api/client";
+import { configQuery } from "@/api/queries";
+import type { Thread } from "@/api/types";
+import { threadPath } from "@/features/room/address";
+import { defineWords } from "@/i18n/words";
+import { useSettings } from "@/settings/settings";
+import { Problem } from "@/ui/Placeholder";
+import { Switch } from "@/ui/Switch";
+import css from "./isolation.module.css";
+
+const useWords = defineWords({
+  en: {
+    isolate: "Isolate",
+    hint: "Work on git branches. Your files change only when you apply.",
+    review: "Review changes",
+  },
+  ja: {
+    isolate: "隔離",
+    hint: "git のブランチで作業します。適用するまで手元のファイルは変わりません。",
+    review: "変更をレビュー",
+  },
+});
+
+/** Whether the next thread or task is isolated: the king's last choice, else the configuration's. */
+export function useIsolateNew(): boolean {
+  const configured = useQuery(configQuery).data?.isolateByDefault;
+  return useSettings((settings) => settings.isolate) ?? configured ?? false;
+}
+
+export function IsolateNew() {
+  const words = useWords();
+  return (
+    <Switch
+      label={words.isolate}
+      hint={words.hint}
+      checked={useIsolateNew()}
+      onChange={(isolate) => useSettings.setState({ isolate })}
+    />
+  );
+}
+
+/** A thread's switch. Once the thread has a branch it cannot be switched, and is reviewed instead. */
+export function ThreadIsolation({ thread: { id, isolation } }: { thread: Thread }) {
+  const words = useWords();
+  const change = useMutation({
+    mutationFn: (isolate: boolean) =>
+      answer(
+        api.POST("/api/threads/{id}/isolation", { params: { path: { id } }, body: { isolate } }),
+      ),
+  });
+  if (isolation === "active") {
+    return (
+      <Link href={`${threadPath(id)}/review`} className={css.review}>
+        <GitPullRequestArrow />
+        {words.review}
+      </Link>
+    );
+  }
+  return (
+    <>
+      <Switch
+        brief
+        label={words.isolate}
+        hint={words.hint}
+        checked={isolation === "pending"}
+        onChange={(isolate) => change.mutate(isolate)}
+      />
+      <Problem error={change.error} />
+    </>
+  );
+}

@@ -1,0 +1,160 @@
+import { Play, Plus, X } from "lucide-react";
+import { useLocation } from "wouter";
+import { api } from "@/api/client";
+import { IsolateNew, useIsolateNew } from "@/features/review/Isolation";
+import { useAgents } from "@/live/army";
+import { Button, IconButton } from "@/ui/Button";
+import { Problem } from "@/ui/Placeholder";
+import { Switch } from "@/ui/Switch";
+import { useEnter } from "@/ui/useEnter";
+import { clearDraft, editDraft, toRequest, useDraft, type DraftCriterion } from "./draft";
+import css from "./form.module.css";
+import { taskPath, useTaskAction } from "./queries";
+import { useTaskWords } from "./words";
+
+export function TaskForm() {
+  const words = useTaskWords();
+  const [, navigate] = useLocation();
+  const draft = useDraft();
+  const isolate = useIsolateNew();
+  const drill = useAgents().some(({ provider }) => provider === "drill");
+  const start = useTaskAction(() =>
+    api.POST("/api/tasks", {
+      params: { header: { "Idempotency-Key": draft.idempotencyKey } },
+      body: { ...toRequest(draft), isolate },
+    }),
+  );
+  return (
+    <form
+      className={css.form}
+      onSubmit={(event) => {
+        event.preventDefault();
+        start.mutate(undefined, {
+          onSuccess: ({ id }) => {
+            clearDraft();
+            navigate(taskPath(id));
+          },
+        });
+      }}
+    >
+      <div>
+        <label>
+          {words.what}
+          <textarea
+            required
+            rows={3}
+            placeholder={drill ? words.drillExample : words.whatExample}
+            value={draft.task}
+            onChange={(event) => editDraft({ task: event.target.value })}
+          />
+        </label>
+        {drill && <p className="note">{words.drill}</p>}
+      </div>
+      <Criteria criteria={draft.criteria} />
+      <div className={css.options}>
+        <label>
+          {words.limit}
+          <LimitField value={draft.limit} onChange={(limit) => editDraft({ limit })} />
+        </label>
+        <div>
+          <label>
+            {words.protect}
+            <textarea
+              rows={1}
+              placeholder="tests/"
+              value={draft.protectedPaths}
+              onChange={(event) => editDraft({ protectedPaths: event.target.value })}
+            />
+          </label>
+          <p className="note">{words.protectHint}</p>
+        </div>
+      </div>
+      <div>
+        <Switch
+          label={words.army}
+          hint={words.armyHint}
+          checked={draft.army}
+          onChange={(army) => editDraft({ army })}
+        />
+        <IsolateNew />
+      </div>
+      <Problem error={start.error} />
+      <Button kind="primary" type="submit" disabled={start.isPending}>
+        <Play />
+        {words.start}
+      </Button>
+    </form>
+  );
+}
+
+export const MOST_ITERATIONS = 100;
+
+export function LimitField(props: {
+  value: string;
+  min?: number;
+  onChange: (value: string) => void;
+}) {
+  return (
+    <input
+      required
+      type="number"
+      min={props.min ?? 1}
+      max={MOST_ITERATIONS}
+      value={props.value}
+      onChange={(event) => props.onChange(event.target.value)}
+    />
+  );
+}
+
+function Criteria({ criteria }: { criteria: DraftCriterion[] }) {
+  const words = useTaskWords();
+  const add = () =>
+    editDraft({ criteria: [...criteria, { kind: criteria.at(-1)?.kind ?? "command", text: "" }] });
+  // Enter in a criterion must not start a task that is half written.
+  const enter = useEnter(add);
+  return (
+    <fieldset className={css.criteria}>
+      <legend>{words.criteria}</legend>
+      {criteria.map((criterion, at) => {
+        const edit = (change: Partial<DraftCriterion>) =>
+          editDraft({ criteria: criteria.with(at, { ...criterion, ...change }) });
+        return (
+          <div key={at} data-kind={criterion.kind}>
+            <select
+              aria-label={words.kindOf(at + 1)}
+              value={criterion.kind}
+              onChange={({ target }) => edit({ kind: target.value as DraftCriterion["kind"] })}
+            >
+              <option value="command">{words.kinds.command}</option>
+              <option value="sentence">{words.kinds.sentence}</option>
+            </select>
+            <input
+              required
+              autoFocus={at > 0 && criterion.text === ""}
+              autoCapitalize="off"
+              spellCheck={criterion.kind === "sentence"}
+              aria-label={words.nth(at + 1)}
+              placeholder={words.examples[criterion.kind]}
+              value={criterion.text}
+              onChange={({ target }) => edit({ text: target.value })}
+              {...enter}
+            />
+            <IconButton
+              icon={X}
+              label={words.remove(at + 1)}
+              disabled={criteria.length === 1}
+              onClick={() => editDraft({ criteria: criteria.toSpliced(at, 1) })}
+            />
+          </div>
+        );
+      })}
+      <p className="note">
+        <Button onClick={add}>
+          <Plus />
+          {words.add}
+        </Button>
+        {words.kindsHint}
+      </p>
+    </fieldset>
+  );
+}

@@ -1,0 +1,21 @@
+import { useQuery } from "@tanstack/react-query";
+import { ListChecks } from "lucide-react";
+import { Link } from "wouter";
+import { defineWords } from "@/i18n/words";
+import { taskPath, tasksQuery } from "./queries";
+import css from "./task-link.module.css";
+
+const useWords = defineWords({ en: { open: "Open its task" }, ja: { open: "タスクを開く" } });
+
+/** Leads from a task's thread back to the task. */
+export function TaskLink({ threadId }: { threadId: string }) {
+  const words = useWords();
+  const task = useQuery(tasksQuery).data?.find((task) => task.threadId === threadId);
+  if (!task) return null;
+  return (
+    <Link href={taskPath(task.id)} className={css.link}>
+      <ListChecks />
+      {words.open}
+    </Link>
+  );
+}

@@ -1,0 +1,150 @@
+import { useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { ScrollText } from "lucide-react";
+import { Link, useParams, useSearchParams } from "wouter";
+import { api } from "@/api/client";
+import { turnsQuery } from "@/api/queries";
+import type { Task } from "@/api/types";
+import { Crest } from "@/features/agents/Crest";
+import { OutcomeBadge } from "@/features/agents/states";
+import { useAgentWords } from "@/features/agents/words";
+import { ThreadIsolation } from "@/features/review/Isolation";
+import { threadPath } from "@/features/room/address";
+import { useThread } from "@/features/threads/useThread";
+import { Transcript } from "@/features/tiles/Transcript";
+import { UsageLine } from "@/features/usage/UsageLine";
+import { Markdown } from "@/markdown/Markdown";
+import { Button } from "@/ui/Button";
+import { Pending, Problem } from "@/ui/Placeholder";
+import { Section } from "@/ui/Sheet";
+import { StopIcon } from "@/ui/StopIcon";
+import { Grid } from "./Grid";
+import { IterationDetail } from "./IterationDetail";
+import { NextMove } from "./NextMove";
+import { taskQuery, useTaskAction } from "./queries";
+import { TaskBadge } from "./TaskBadge";
+import css from "./tasks.module.css";
+import { useTaskWords } from "./words";
+
+export default function TaskPage() {
+  const words = useTaskWords();
+  const query = useQuery(taskQuery(useParams<{ id: string }>().id));
+  const [params, setParams] = useSearchParams();
+  const task = query.data;
+  if (!task) return <Pending query={query} />;
+  const latest = task.iterations.at(-1);
+  const shown =
+    task.iterations.find(({ number }) => number === Number(params.get("iteration"))) ??
+    task.iterations.findLast(({ verdicts }) => verdicts.length > 0) ??
+    latest;
+  return (
+    <div className={css.page}>
+      <div className={css.work}>
+        <Heading task={task} />
+        <Problem error={query.error} />
+        <NextMove task={task} />
+        <Section title={words.criteria}>
+          <Grid
+            task={task}
+            shown={shown?.number}
+            onShow={(number) => setParams({ iteration: String(number) }, { replace: true })}
+          />
+        </Section>
+        {shown && <IterationDetail task={task} iteration={shown} />}
+      </div>
+      <div className={css.side}>
+        <Section title={words.step}>
+          {task.threadId && <LatestStep threadId={task.threadId} />}
+        </Section>
+        <Section title={words.knowledge}>
+          <KnowledgeList task={task} />
+        </Section>
+      </div>
+    </div>
+  );
+}
+
+const PHASES = ["intake", "executing", "summarizing", "judging"] as const;
+
+function Heading({ task }: { task: Task }) {
+  const words = useTaskWords();
+  const params = { path: { id: task.id } };
+  const cancel = useTaskAction(() => api.POST("/api/tasks/{id}/cancel", { params }));
+  const thread = useThread(task.threadId);
+  const [title, ...rest] = task.task.trim().split("\n");
+  return (
+    <header className={css.heading}>
+      <h1>{title}</h1>
+      {rest.length > 0 && <Markdown text={rest.join("\n")} />}
+      <p className={css.facts}>
+        <span role="status">
+          <TaskBadge task={task} />
+        </span>
+        {task.iteration > 0 && (
+          <span className="note">{words.progress(task.iteration, task.maxIterations)}</span>
+        )}
+        <UsageLine usage={task.usage} />
+        <code className="note">{task.id}</code>
+      </p>
+      <div className={css.controls}>
+        {task.state !== "ended" && (
+          <ol className={css.phases} aria-label={words.phases}>
+            {PHASES.map((phase) => (
+              <li key={phase} aria-current={phase === task.phase && "step"}>
+                {words.phase[phase]}
+              </li>
+            ))}
+          </ol>
+        )}
+        {task.threadId && (
+          <Link href={threadPath(task.threadId)}>
+            <ScrollText />
+            {words.thread}
+          </Link>
+        )}
+        {thread?.isolation === "active" && <ThreadIsolation thread={thread} />}
+        {task.state !== "ended" && (
+          <Button disabled={cancel.isPending} onClick={() => cancel.mutate()}>
+            <StopIcon />
+            {words.cancel}
+          </Button>
+        )}
+      </div>
+      <Problem error={cancel.error} />
+    </header>
+  );
+}
+
+function LatestStep({ threadId }: { threadId: string }) {
+  const words = useTaskWords();
+  const { name } = useAgentWords();
+  const turns = useInfiniteQuery(turnsQuery(threadId)).data;
+  const turn = turns?.find(({ outcome }) => !outcome) ?? turns?.[0];
+  if (!turn) return <p className="note">{words.noStep}</p>;
+  return (
+    <div className={css.step}>
+      <p>
+        <Crest account={turn.agentId} />
+        <b>{name(turn.agentId)}</b>
+        <OutcomeBadge turn={turn} />
+        <UsageLine usage={turn.usage} single />
+      </p>
+      <Transcript key={turn.id} turnId={turn.id} />
+    </div>
+  );
+}
+
+function KnowledgeList({ task }: { task: Task }) {
+  const words = useTaskWords();
+  const entries = task.iterations.flatMap(({ number, knowledge }) =>
+    knowledge.map((entry, at) => (
+      <li key={`${number}/${at}`}>
+        {entry.content}
+        <span className="note">
+          {[words.iteration(number), entry.kind, entry.category].filter(Boolean).join(" · ")}
+        </span>
+      </li>
+    )),
+  );
+  if (entries.length === 0) return <p className="note">{words.noKnowledge}</p>;
+  return <ul className={css.knowledge}>{entries.reverse()}</ul>;
+}
