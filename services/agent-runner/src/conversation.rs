@@ -19,7 +19,7 @@ pub use self::transcript::Transcript;
 use self::watchdog::Watchdog;
 use crate::{
     process::Processes,
-    provider::{Event, Failure, McpEndpoint, Permission, Provider, Request, Toolbox},
+    provider::{Event, Failure, FailureKind, McpEndpoint, Permission, Provider, Request, Toolbox},
 };
 
 /// What holds for every call of a conversation. See [`Request`] for the fields that they share.
@@ -42,7 +42,15 @@ pub struct Setting<'a> {
 /// Tells a new session what the one that it replaces knew.
 #[async_trait]
 pub trait Briefing: Sync {
-    async fn write(&self) -> Result<String, Failure>;
+    async fn write(&self, length: Length) -> Result<String, Failure>;
+}
+
+/// How much a briefing may say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Length {
+    Full,
+    /// The full one did not fit the model's context.
+    Shortest,
 }
 
 /// The model calls of one turn.
@@ -53,6 +61,7 @@ pub struct Conversation<'a> {
     watchdog: Watchdog<'a>,
     /// The first prompt that was answered, which a new session must be given again.
     opening: Option<String>,
+    briefing_length: Length,
 }
 
 impl<'a> Conversation<'a> {
@@ -62,7 +71,14 @@ impl<'a> Conversation<'a> {
         transcript: Transcript,
     ) -> Self {
         let watchdog = Watchdog::new(&setting, transcript.clone());
-        Self { provider, setting, transcript, watchdog, opening: None }
+        Self {
+            provider,
+            setting,
+            transcript,
+            watchdog,
+            opening: None,
+            briefing_length: Length::Full,
+        }
     }
 
     /// Returns all that the model wrote in answer, one string for each of its messages.
@@ -80,6 +96,9 @@ impl<'a> Conversation<'a> {
         let mut may_replace = true;
         let mut is_retry = false;
         loop {
+            let has_full_briefing = self.setting.briefing.is_some()
+                && self.transcript.needs_briefing()
+                && self.briefing_length == Length::Full;
             let failure = match self.attempt(prompt, is_retry, instructions, schema).await {
                 Ok(texts) => {
                     self.opening.get_or_insert_with(|| prompt.to_owned());
@@ -90,7 +109,10 @@ impl<'a> Conversation<'a> {
             self.watchdog.check()?;
             if failure.spoils_session() {
                 self.transcript.abandon_session();
-                if !std::mem::take(&mut may_replace) {
+                if has_full_briefing && failure.kind == FailureKind::ContextOverflow {
+                    // Or every later turn in the thread would fail on the same briefing.
+                    self.briefing_length = Length::Shortest;
+                } else if !std::mem::take(&mut may_replace) {
                     return Err(failure);
                 }
                 self.notice(format!("Starting a new session: {failure}"));
@@ -121,7 +143,7 @@ impl<'a> Conversation<'a> {
         let mut parts = Vec::new();
         if self.transcript.needs_briefing() {
             if let Some(briefing) = self.setting.briefing {
-                parts.push(self.watchdog.wait(briefing.write()).await??);
+                parts.push(self.watchdog.wait(briefing.write(self.briefing_length)).await??);
             }
             parts.extend(self.opening.clone());
         }

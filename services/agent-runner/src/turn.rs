@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     console::Console,
-    conversation::{Briefing, Conversation, Setting, Transcript},
+    conversation::{Briefing, Conversation, Length, Setting, Transcript},
     history,
     isolation::{Isolation, Place},
     lease::while_leased,
@@ -140,11 +140,16 @@ struct MailBriefing<'a> {
 
 #[async_trait]
 impl Briefing for MailBriefing<'_> {
-    async fn write(&self) -> Result<String, Failure> {
+    async fn write(&self, length: Length) -> Result<String, Failure> {
         const RECENT_MESSAGES: u32 = 20;
 
         let Turn { seat, start, .. } = self.turn;
-        let mail = history::earlier_mail(&seat.context.registry, start, RECENT_MESSAGES).await?;
+        let mail = match length {
+            Length::Full => {
+                history::earlier_mail(&seat.context.registry, start, RECENT_MESSAGES).await?
+            }
+            Length::Shortest => Vec::new(),
+        };
         Ok(prompt::briefing(&mail, self.tools.queued().as_deref()))
     }
 }

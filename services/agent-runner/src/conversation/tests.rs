@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use super::*;
 use crate::{
     process::Mark,
-    provider::{FailureKind, Item, OutputKind, Progress, Usage},
+    provider::{Item, OutputKind, Progress, Usage},
 };
 
 /// What one call emits, and how it ends. `None` never does.
@@ -41,8 +41,8 @@ struct Briefed;
 
 #[async_trait]
 impl Briefing for Briefed {
-    async fn write(&self) -> Result<String, Failure> {
-        Ok("briefing".into())
+    async fn write(&self, length: Length) -> Result<String, Failure> {
+        Ok(if length == Length::Full { "briefing" } else { "short" }.into())
     }
 }
 
@@ -125,7 +125,8 @@ async fn a_passing_failure_is_retried_in_its_session_and_its_words_do_not_count(
 async fn retries_are_bounded_and_none_is_spent_on_what_waiting_cannot_mend() {
     for (kind, calls) in [
         (FailureKind::Outage, 3),
-        (FailureKind::ContextOverflow, 2),
+        (FailureKind::LostSession, 2),
+        (FailureKind::ContextOverflow, 3),
         (FailureKind::UsageLimit, 1),
         (FailureKind::NotLoggedIn, 1),
     ] {
@@ -148,6 +149,13 @@ async fn a_session_lost_in_mid_turn_is_replaced_by_one_that_is_briefed_and_given
         (bench.transcript.session().id, bench.transcript.usage()),
         ("new".into(), tokens(530))
     );
+}
+
+#[tokio::test]
+async fn a_briefing_that_overflows_the_context_is_shortened() {
+    let mut bench = Bench::new("theirs", [fails(FailureKind::ContextOverflow), says("fits")]);
+    assert_eq!(bench.conversation().say("mail").await.unwrap(), ["fits"]);
+    assert_eq!(bench.provider.calls[1], (None, "short\n\nmail".into()));
 }
 
 #[tokio::test]

@@ -15,7 +15,7 @@ mod warm;
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use async_trait::async_trait;
-use shogun_config::Settings;
+use shogun_config::{AcpAgent, Settings};
 
 use self::{agent::Agent, warm::Warm};
 use super::{Failure, FailureKind, Provider, Request, program::Program};
@@ -47,8 +47,7 @@ impl Acp {
     }
 
     /// The agent that the configuration calls `name`.
-    pub(super) fn configured(settings: &Settings, name: &str) -> Self {
-        let config = settings.config.acp[name].clone();
+    pub(super) fn configured(settings: &Settings, name: &str, config: AcpAgent) -> Self {
         let launch = Launch {
             name: name.into(),
             install: format!("install it, or correct acp.{name}.command"),

@@ -28,11 +28,13 @@ pub fn create(
         "claude" => Box::new(Claude::new(settings)),
         "gemini" => Box::new(Acp::gemini(&settings)),
         "openai" => Box::new(OpenAi::new(settings)),
-        _ if settings.config.acp.contains_key(name) => Box::new(Acp::configured(&settings, name)),
         _ => {
-            let cause = format!("this runner has no provider named {name:?}");
-            return Err(Failure::new(FailureKind::NotInstalled, cause)
-                .with_remedy("give every runner the same configuration, and restart them"));
+            let Some(agent) = settings.config.acp.get(name) else {
+                let cause = format!("this runner has no provider named {name:?}");
+                return Err(Failure::new(FailureKind::NotInstalled, cause)
+                    .with_remedy("give every runner the same configuration, and restart them"));
+            };
+            Box::new(Acp::configured(&settings, name, agent.clone()))
         }
     })
 }
