@@ -7,7 +7,7 @@ use clap::Args;
 use shogun_config::Settings;
 use shogun_mail::ThreadId;
 use shogun_proto::v1::{ListThreadsRequest, ListThreadsResponse};
-use shogun_rpc::{Claim, Connection, REGISTRY, Reconnect, Token, is_passing};
+use shogun_rpc::{Connection, Reconnect, Token, is_mistake, is_passing, published_registries};
 use tokio::time::timeout;
 use tonic::{Code, Response, Status};
 
@@ -18,10 +18,11 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Args, Clone, Default)]
 pub(crate) struct RegistryAddress {
-    /// The thread-registry to use [default: the one that runs in the workspace]
+    /// The thread-registry to use, or several with commas between, of which the active one is found
+    /// [default: the one that runs in the workspace]
     #[arg(long, env = "SHOGUN_REGISTRY", value_name = "HOST:PORT", value_parser = host_and_port)]
-    #[arg(display_order = 101)]
-    registry: Option<String>,
+    #[arg(display_order = 101, value_delimiter = ',')]
+    registry: Vec<String>,
 }
 
 impl RegistryAddress {
@@ -31,6 +32,7 @@ impl RegistryAddress {
 }
 
 fn host_and_port(text: &str) -> Result<String, &'static str> {
+    let text = text.trim();
     match text.rsplit_once(':') {
         Some((host, port)) if !host.contains('/') && port.parse::<u16>().is_ok() => {
             Ok(text.to_owned())
@@ -51,8 +53,8 @@ impl Client {
     pub(crate) fn new(settings: Settings, address: &RegistryAddress) -> anyhow::Result<Self> {
         let token = Token::load(&settings.workspace).map_err(usage)?;
         let address = address.registry.clone();
-        let is_remote = address.is_some();
-        let registry = Connection::new(&settings.workspace, address, token.clone());
+        let is_remote = !address.is_empty();
+        let registry = Connection::new(&settings, address, token.clone()).map_err(usage)?;
         Ok(Self { settings, token, registry, is_remote })
     }
 
@@ -60,7 +62,7 @@ impl Client {
     pub(crate) fn expects_registry(&self) -> anyhow::Result<bool> {
         let workspace = &self.settings.workspace;
         Ok(self.is_remote
-            || Claim::read(workspace, REGISTRY)?.is_some()
+            || !published_registries(workspace)?.is_empty()
             || supervisor::owner(workspace)?.is_some())
     }
 
@@ -134,10 +136,10 @@ pub(crate) fn no_such_thread(given: &str) -> anyhow::Error {
 
 pub(crate) fn refusal(status: &Status) -> anyhow::Error {
     match status.code() {
-        Code::InvalidArgument
-        | Code::NotFound
-        | Code::FailedPrecondition
-        | Code::Unauthenticated => usage(status.message()),
+        Code::InvalidArgument | Code::NotFound | Code::FailedPrecondition => {
+            usage(status.message())
+        }
+        _ if is_mistake(status) => usage(status.message()),
         _ => anyhow!("{}", status.message()),
     }
 }

@@ -9,7 +9,7 @@ use std::{env, future, net::SocketAddr, process, time::Duration};
 use anyhow::{Context as _, anyhow};
 use shogun_config::Workspace;
 use shogun_proto::v1::GetStatusRequest;
-use shogun_rpc::{Claim, Connection, REGISTRY};
+use shogun_rpc::{Claim, Connection, REGISTRY, published_registries};
 use tokio::{
     process::Command,
     task::JoinSet,
@@ -58,9 +58,10 @@ impl Mandate {
         timeout(GRACE * 3, Group::Supervised.close(workspace)).await.context(
             "the services of an earlier run do not end; end the `shogun serve` processes",
         )??;
-        Ok(match Claim::read(workspace, REGISTRY)? {
-            Some(_) => Err(Taken::ByHand),
-            None => Ok(Self(claim)),
+        Ok(if published_registries(workspace)?.is_empty() {
+            Ok(Self(claim))
+        } else {
+            Err(Taken::ByHand)
         })
     }
 }

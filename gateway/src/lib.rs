@@ -11,6 +11,7 @@ mod extract;
 mod grpc;
 pub mod json;
 mod openapi;
+mod port;
 mod rest;
 mod router;
 mod socket;
@@ -18,7 +19,7 @@ mod telemetry;
 
 use std::{convert::Infallible, future, net::SocketAddr, sync::Arc, time::Duration};
 
-use axum::{extract::FromRef, serve::ListenerExt as _};
+use axum::extract::FromRef;
 use futures::FutureExt as _;
 use shogun_proto::v1::GetStatusRequest;
 use shogun_rpc::{Connection, Context, Listener};
@@ -37,6 +38,7 @@ const READY_POLL: Duration = Duration::from_millis(200);
 struct Gateway {
     context: Arc<Context>,
     login: Login,
+    has_tls: bool,
     /// An upgraded connection has left the server, which so cannot wait for its goodbye.
     sockets: TaskTracker,
 }
@@ -56,13 +58,11 @@ pub async fn run(context: Context) -> anyhow::Result<()> {
     let gateway = Gateway {
         context: Arc::new(context.clone()),
         login: Login::new(&context.token)?,
+        has_tls: listener.has_tls(),
         sockets: sockets.clone(),
     };
     let router = router::build(gateway, address).await?;
-    let listener = listener.into_socket().tap_io(|connection| {
-        // Fails only on a connection that is already gone.
-        let _ = connection.set_nodelay(true);
-    });
+    let listener = port::Port(listener.acceptor(), address);
     tracing::info!("listening on {address}");
 
     let serve = async {
@@ -96,7 +96,10 @@ async fn show_login_link(context: &Context, address: SocketAddr) -> Infallible {
         while !system.get_status(GetStatusRequest {}).await.is_ok_and(|up| up.get_ref().ready) {
             sleep(READY_POLL).await;
         }
-        tracing::info!("ready; log in at {}", login_link(address, &context.token));
+        tracing::info!(
+            "ready; log in at {}",
+            login_link(address, &context.token, &context.settings.config.tls)
+        );
     }
     future::pending().await
 }

@@ -7,5 +7,6 @@ mod faults;
 mod install;
 mod llama;
 mod mutants;
+mod namespaces;
 mod schema;
 mod volumes;

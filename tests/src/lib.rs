@@ -4,6 +4,8 @@
 //! Helpers panic instead of returning errors. A test that panics prints its services' logs.
 
 mod army;
+mod certificates;
+mod cluster;
 mod collector;
 mod compose;
 mod events;
@@ -13,17 +15,21 @@ mod model;
 mod process;
 mod provider;
 mod repository;
+mod siege;
 mod tools;
 mod wait;
 mod workspace;
 
 pub use army::{Army, SERVICES, Service};
+pub use certificates::Certificates;
+pub use cluster::Cluster;
 pub use collector::{Collector, Span};
 pub use compose::{Compose, expose_to_containers};
 pub use gateway::{Authorized, Gateway, Socket};
 pub use model::{Api, Entry, Gate, Model, Reply, Request, Speaker};
 pub use process::{Output, Process, Running, Signal, is_running, signal};
 pub use provider::Provider;
+pub use siege::Siege;
 pub use tools::{pinned_tool, shogun_binary, tool_file, tools_dir};
 pub use wait::{DEADLINE, eventually, within};
 pub use workspace::{TOKEN, Workspace};

@@ -8,6 +8,7 @@ mod reply;
 mod request;
 mod responses;
 
+use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
 use axum::extract::{DefaultBodyLimit, State};
@@ -40,7 +41,15 @@ struct Script {
 impl Model {
     /// Agents run in parallel, so a script should choose by the request and not by a count.
     pub async fn start(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
+        Self::start_at(Ipv4Addr::LOCALHOST.into(), script).await
+    }
+
+    /// As [`Model::start`], for agents in other network namespaces.
+    pub async fn start_at(
+        ip: IpAddr,
+        script: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) -> Self {
+        let listener = TcpListener::bind((ip, 0)).await.expect("a free port");
         let url = format!("http://{}", listener.local_addr().expect("a bound port"));
         let script = Arc::new(Script { reply_to: Box::new(script), requests: Default::default() });
         let app = Router::new()

@@ -6,6 +6,7 @@ mod commands;
 mod crash;
 mod faults;
 mod grpc;
+mod hosts;
 mod http;
 mod isolation;
 mod jobs;

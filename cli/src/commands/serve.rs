@@ -46,7 +46,7 @@ pub(super) struct Serve {
     /// Put every agent on this provider
     #[arg(long, value_name = "NAME")]
     provider: Option<String>,
-    /// Accept an address beyond loopback, where the token crosses a network unencrypted
+    /// Accept an address beyond loopback with no TLS, where the token crosses a network unencrypted
     #[arg(long, env = "SHOGUN_ALLOW_PLAINTEXT", value_parser = BoolishValueParser::new())]
     allow_plaintext: bool,
     #[command(flatten)]
@@ -97,7 +97,9 @@ impl Serve {
         let outcome = interrupts.second.run_until_cancelled(running).await;
         outcome.unwrap_or_else(|| Err(anyhow!("{service} was cut short"))).map_err(|error| {
             match error.downcast_ref() {
-                Some(ListenError::BeyondLoopback(_) | ListenError::Bind { .. }) => usage(error),
+                Some(
+                    ListenError::BeyondLoopback(_) | ListenError::Bind { .. } | ListenError::Tls(_),
+                ) => usage(error),
                 _ => error,
             }
         })

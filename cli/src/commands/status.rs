@@ -82,6 +82,7 @@ fn describe(system: &GetStatusResponse, agents: &[Agent], orders: &[(Thread, Ord
 
 fn service_row(process: &Process) -> [String; 5] {
     let state = match (process.healthy, process.problem.is_empty()) {
+        (true, _) if process.standby => "standby",
         (true, _) => "up",
         (false, true) => "down",
         (false, false) => "failing",

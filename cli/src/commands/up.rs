@@ -54,7 +54,10 @@ impl Up {
         let mut supervisor = Supervisor::start(mandate, workspace, &plan, &interrupts.second)?;
         let serving = interrupts.first.run_until_cancelled(async {
             supervisor.ready(&client.registry).await?;
-            print(&format!("Log in: {}", login_link(port.address, &client.token)))?;
+            print(&format!(
+                "Log in: {}",
+                login_link(port.address, &client.token, &client.settings.config.tls)
+            ))?;
             Err(supervisor.failure().await)
         });
         let outcome = serving.await.unwrap_or_else(|| {

@@ -9,7 +9,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{AcpAgent, Channels, Claude, Codex, Gemini, Isolation, Limits, OpenAi, PerAgent};
+use crate::{AcpAgent, Channels, Claude, Codex, Gemini, Isolation, Limits, OpenAi, PerAgent, Tls};
 
 pub(crate) const MAX_ASHIGARU: u16 = 1000;
 
@@ -21,8 +21,8 @@ pub struct Config {
     pub base_dir: PathBuf,
     /// Where delivered mail is kept, relative to the workspace. Default: `history` in `baseDir`.
     pub history_dir: Option<PathBuf>,
-    /// The SQLite file, relative to the workspace and not on a network volume.
-    /// Default: `shogun.db` in `baseDir`.
+    /// The SQLite file, relative to the workspace and not on a network volume, or a
+    /// `postgres://` URL. Default: `shogun.db` in `baseDir`.
     pub database: Option<String>,
     #[schemars(range(min = 1, max = MAX_ASHIGARU))]
     pub ashigaru_count: u16,
@@ -48,6 +48,7 @@ pub struct Config {
     pub limits: Limits,
     pub channels: Channels,
     pub server: Server,
+    pub tls: Tls,
     pub watcher: Watcher,
     /// Log the start of each model reply.
     pub log_output: bool,
@@ -75,6 +76,7 @@ impl Default for Config {
             limits: Limits::default(),
             channels: Channels::default(),
             server: Server::default(),
+            tls: Tls::default(),
             watcher: Watcher::default(),
             log_output: false,
         }

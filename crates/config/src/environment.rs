@@ -10,11 +10,15 @@ enum Kind {
 }
 
 /// Where two variables set one key, the later wins.
-const VARIABLES: [(&str, &str, Kind); 13] = [
+const VARIABLES: [(&str, &str, Kind); 17] = [
     ("SHOGUN_PORT", "server.port", Kind::Number),
     ("SHOGUN_ASHIGARU_COUNT", "ashigaruCount", Kind::Number),
     ("SHOGUN_PROVIDER", "provider", Kind::Text),
     ("SHOGUN_DATABASE", "database", Kind::Text),
+    ("SHOGUN_TLS_CERTIFICATE", "tls.certificate", Kind::Text),
+    ("SHOGUN_TLS_KEY", "tls.key", Kind::Text),
+    ("SHOGUN_TLS_AUTHORITY", "tls.authority", Kind::Text),
+    ("SHOGUN_TLS_SERVER_NAME", "tls.serverName", Kind::Text),
     ("CODEX_MODEL", "codex.model", Kind::Text),
     ("SHOGUN_CODEX_SANDBOX", "codex.config.sandbox_mode", Kind::Text),
     ("SHOGUN_MODEL_DEFAULT", "models.default", Kind::Text),

@@ -13,6 +13,7 @@ mod per_agent;
 mod profiles;
 mod providers;
 mod settings;
+mod tls;
 mod validate;
 mod workspace;
 
@@ -24,4 +25,5 @@ pub use limits::{Budget, Limits};
 pub use per_agent::PerAgent;
 pub use providers::{AcpAgent, BUILT_IN_PROVIDERS, Claude, Codex, Effort, Gemini, OpenAi};
 pub use settings::{ConfigError, Flags, Settings};
+pub use tls::Tls;
 pub use workspace::Workspace;

@@ -1,9 +1,8 @@
 //! The client side: one lazy, self-mending HTTP/2 connection to the registry.
 
-use std::{io, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use hyper_util::rt::TokioIo;
-use shogun_config::Workspace;
+use shogun_config::Settings;
 use shogun_proto::v1::{
     admin_service_client::AdminServiceClient, agent_service_client::AgentServiceClient,
     channel_service_client::ChannelServiceClient, event_service_client::EventServiceClient,
@@ -13,30 +12,41 @@ use shogun_proto::v1::{
     task_service_client::TaskServiceClient, task_tunnel_service_client::TaskTunnelServiceClient,
     thread_service_client::ThreadServiceClient,
 };
-use tokio::net::TcpStream;
 use tonic::{
     Request, Status,
     service::{Interceptor, interceptor::InterceptedService},
     transport::{Channel, Endpoint},
 };
 
-use crate::{Claim, MAX_MESSAGE_BYTES, REGISTRY, Token};
+use crate::{
+    MAX_MESSAGE_BYTES, Token,
+    discovery::Discovery,
+    tls::{Dialer, TlsError},
+};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// How much an unread stream can hold in memory.
 const STREAM_WINDOW: u32 = 1 << 20;
 /// The most that HTTP/2 allows, so that streams which nobody reads cannot hold up the others.
 const CONNECTION_WINDOW: u32 = (1 << 31) - 1;
-/// Pings notice a peer that vanished without closing the connection.
-pub(crate) const PING_INTERVAL: Duration = Duration::from_secs(10);
-pub(crate) const PING_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// How often to ping, and how long to wait for the answer. Pings notice a peer that vanished
+/// without closing the connection, which matters much more where a standby could take its place.
+pub(crate) fn pings(settings: &Settings, is_remote: bool) -> (Duration, Duration) {
+    let may_fail_over = is_remote || settings.workspace.database().file().is_none();
+    let (interval, timeout) = if may_fail_over { (1, 4) } else { (10, 20) };
+    (Duration::from_secs(interval), Duration::from_secs(timeout))
+}
 
 /// A tower service that carries any gRPC request to the registry, with the token.
 pub type Transport = InterceptedService<Channel, Bearer>;
 
 /// Cheap to clone. Calls fail with `UNAVAILABLE` while the registry is down.
 #[derive(Clone, Debug)]
-pub struct Connection(Transport);
+pub struct Connection {
+    transport: Transport,
+    /// It was given addresses, so the registry may be serving other files than this process sees.
+    pub(crate) is_remote: bool,
+}
 
 macro_rules! clients {
     ($($method:ident: $client:ident),* $(,)?) => {$(
@@ -47,32 +57,35 @@ macro_rules! clients {
 }
 
 impl Connection {
-    /// Connects on first use, to `address` (`HOST:PORT`) or else to the registry that runs in the
-    /// workspace. The address is looked up again for each reconnection, as a restart changes it.
+    /// Connects on first use, to the active one of `addresses` (`HOST:PORT`), or with none given,
+    /// of the registries that run in the workspace. It looks again for each reconnection.
     ///
     /// Needs a tokio runtime.
-    pub fn new(workspace: &Workspace, address: Option<String>, token: Token) -> Self {
-        let workspace = workspace.clone();
-        let connector = tower::service_fn(move |_| {
-            let address = address.clone().map_or_else(|| published_address(&workspace), Ok);
-            async move {
-                let stream = TcpStream::connect(address?).await?;
-                stream.set_nodelay(true)?;
-                io::Result::Ok(TokioIo::new(stream))
-            }
+    pub fn new(
+        settings: &Settings,
+        addresses: Vec<String>,
+        token: Token,
+    ) -> Result<Self, TlsError> {
+        let is_remote = !addresses.is_empty();
+        let (ping_interval, ping_timeout) = pings(settings, is_remote);
+        let discovery = Arc::new(Discovery {
+            workspace: settings.workspace.clone(),
+            addresses,
+            tls: Dialer::new(settings)?,
+            bearer: Bearer(token.clone()),
         });
+        let connector = tower::service_fn(move |_| discovery.clone().connect());
         let channel = Endpoint::from_static("http://thread-registry")
-            .connect_timeout(CONNECT_TIMEOUT)
             .initial_stream_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)
-            .http2_keep_alive_interval(PING_INTERVAL)
-            .keep_alive_timeout(PING_TIMEOUT)
+            .http2_keep_alive_interval(ping_interval)
+            .keep_alive_timeout(ping_timeout)
             .connect_with_connector_lazy(connector);
-        Self(InterceptedService::new(channel, Bearer(token)))
+        Ok(Self { transport: InterceptedService::new(channel, Bearer(token)), is_remote })
     }
 
     pub fn transport(&self) -> Transport {
-        self.0.clone()
+        self.transport.clone()
     }
 
     clients! {
@@ -90,12 +103,6 @@ impl Connection {
         tasks: TaskServiceClient,
         threads: ThreadServiceClient,
     }
-}
-
-fn published_address(workspace: &Workspace) -> io::Result<String> {
-    Claim::read(workspace, REGISTRY)?.filter(|address| !address.is_empty()).ok_or_else(|| {
-        io::Error::new(io::ErrorKind::NotConnected, "the thread-registry is not running")
-    })
 }
 
 /// Adds the token to each request.

@@ -3,9 +3,9 @@ use std::{convert::Infallible, net::SocketAddr, sync::Arc};
 use shogun_config::Settings;
 use shogun_proto::v1::{AnnounceRequest, Process};
 use tokio_util::sync::CancellationToken;
-use tonic::Status;
+use tonic::{Request, Status};
 
-use crate::{Connection, Reconnect, Token};
+use crate::{Connection, Reconnect, Token, WorkspaceId};
 
 /// What every service is started with.
 #[derive(Clone, Debug)]
@@ -24,6 +24,15 @@ pub struct Context {
 }
 
 impl Context {
+    /// A request that the registry refuses unless this process sees the same files as it does.
+    pub fn sharing_files<T>(&self, message: T) -> Request<T> {
+        if self.registry.is_remote {
+            WorkspaceId::show(&self.settings.workspace, message)
+        } else {
+            Request::new(message)
+        }
+    }
+
     /// Keeps `process` listed in the registry's status, across the registry's restarts.
     ///
     /// The watcher and the runners need not call this: their own streams announce them.

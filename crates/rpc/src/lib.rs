@@ -1,8 +1,10 @@
 //! How shogun's processes find, authenticate and serve each other.
 
+mod accepted;
 mod claim;
 mod connection;
 mod context;
+mod discovery;
 mod listener;
 mod retry;
 pub mod tls;
@@ -10,11 +12,13 @@ mod token;
 pub mod tunnel;
 mod workspace_id;
 
+pub use accepted::{Accepted, Acceptor, Peer};
 pub use claim::Claim;
 pub use connection::{Connection, Transport};
 pub use context::{Context, host_name};
+pub use discovery::{publish_registry, published_registries};
 pub use listener::{ListenError, Listener};
-pub use retry::{Reconnect, is_passing};
+pub use retry::{Reconnect, is_mistake, is_passing};
 pub use token::{Token, TokenError};
 pub use workspace_id::WorkspaceId;
 

@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{error::Error, io, iter, time::Duration};
 
 use backon::{BackoffBuilder as _, ExponentialBackoff, ExponentialBuilder};
 use tonic::{Code, Status};
@@ -9,13 +9,40 @@ const LONGEST_WAIT: Duration = Duration::from_millis(500);
 pub fn is_passing(status: &Status) -> bool {
     // A connection that breaks in mid-call surfaces under any of the last three codes.
     matches!(status.code(), Code::Unavailable | Code::Unknown | Code::Cancelled | Code::Internal)
+        && !is_mistake(status)
+}
+
+/// Whether the user has to mend something first: a token, a certificate or a workspace.
+pub fn is_mistake(status: &Status) -> bool {
+    matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied)
+        || Mistake::is_behind(status)
+}
+
+/// Why a connection cannot be made, where waiting will not help.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Mistake(pub(crate) String);
+
+impl Mistake {
+    pub(crate) fn is_behind(error: &(dyn Error + 'static)) -> bool {
+        let causes = iter::successors(Some(error), |&error| error.source());
+        let mut wrapped = causes.filter_map(|cause| cause.downcast_ref::<io::Error>()?.get_ref());
+        wrapped.any(|cause| cause.is::<Self>())
+    }
+}
+
+impl From<Mistake> for io::Error {
+    fn from(mistake: Mistake) -> Self {
+        Self::other(mistake)
+    }
 }
 
 /// Paces attempts to reach the registry: quickly at first, since services start together.
 #[derive(Debug)]
 pub struct Reconnect {
     delays: ExponentialBackoff,
-    warned: bool,
+    /// The cause that was last logged.
+    warned: Option<String>,
 }
 
 impl Default for Reconnect {
@@ -25,16 +52,21 @@ impl Default for Reconnect {
             .with_factor(1.4)
             .with_max_delay(LONGEST_WAIT)
             .without_max_times();
-        Self { delays: delays.build(), warned: false }
+        Self { delays: delays.build(), warned: None }
     }
 }
 
 impl Reconnect {
-    /// Waits before the next attempt. An outage that lasts is logged once, with its cause.
+    /// Waits before the next attempt. An outage that lasts is logged once, with its cause, and
+    /// again if a mistake turns out to be behind it.
     pub async fn wait(&mut self, cause: &Status) {
         let delay = self.delays.next().unwrap_or(LONGEST_WAIT);
-        if !self.warned && (delay >= LONGEST_WAIT || !is_passing(cause)) {
-            self.warned = true;
+        let is_news = match &self.warned {
+            Some(told) => is_mistake(cause) && told != cause.message(),
+            None => delay >= LONGEST_WAIT || !is_passing(cause),
+        };
+        if is_news {
+            self.warned = Some(cause.message().to_owned());
             tracing::warn!("cannot reach the thread-registry, still trying: {}", cause.message());
         }
         tokio::time::sleep(delay).await;
@@ -42,7 +74,7 @@ impl Reconnect {
 
     /// Call when an attempt has succeeded.
     pub fn reset(&mut self) {
-        if self.warned {
+        if self.warned.is_some() {
             tracing::info!("reached the thread-registry");
         }
         *self = Self::default();

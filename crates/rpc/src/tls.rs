@@ -1,5 +1,8 @@
 //! Certificates, and what to say when one is wrong.
 
+mod client;
+mod server;
+
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
@@ -11,10 +14,14 @@ use rustls::{
     pki_types::{CertificateDer, pem::PemObject as _},
 };
 
+pub(crate) use self::{client::Dialer, server::server_config};
+
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
     #[error("cannot use the {what} {}: {cause}", file.display())]
     File { what: &'static str, file: PathBuf, cause: String },
+    #[error("tls.certificate and tls.key go together, and only one is set")]
+    HalfAnIdentity,
     #[error("cannot set up TLS: {0}")]
     Setup(#[from] rustls::Error),
 }

@@ -2,9 +2,13 @@
 
 use std::{fs, io, path::PathBuf, sync::Arc};
 
+use http::HeaderMap;
 use shogun_config::Workspace;
+use tonic::{Request, Status, metadata::MetadataValue};
 
-use crate::token::read_or_create;
+use crate::{host_name, token::read_or_create};
+
+const HEADER: &str = "shogun-workspace";
 
 /// A random id that the registry leaves in the workspace.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,12 +24,38 @@ impl WorkspaceId {
     }
 
     /// `None` if no registry has run in the workspace.
-    pub fn read(workspace: &Workspace) -> Option<Self> {
+    fn read(workspace: &Workspace) -> Option<Self> {
         Some(Self(fs::read_to_string(file(workspace)).ok()?.trim().into()))
     }
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// Adds the caller's id to a request. It is read each time, as a volume may be mounted late.
+    pub(crate) fn show<T>(workspace: &Workspace, message: T) -> Request<T> {
+        let id = Self::read(workspace).and_then(|id| id.0.parse().ok());
+        let mut request = Request::new(message);
+        request.metadata_mut().insert(HEADER, id.unwrap_or(MetadataValue::from_static("none")));
+        request
+    }
+
+    /// Refuses a request that shows another id. `own` is the workspace that this id is from.
+    pub(crate) fn check(&self, headers: &HeaderMap, own: &Workspace) -> Result<(), Status> {
+        if headers.get(HEADER).is_none_or(|shown| shown == self.as_str()) {
+            return Ok(());
+        }
+        // `git clean` may have taken it, and then the caller's next attempt will succeed.
+        if Self::read(own).is_none() {
+            let restored =
+                fs::create_dir_all(own.base()).and_then(|()| fs::write(file(own), &*self.0));
+            restored.map_err(|error| Status::unavailable(format!("{}: {error}", Self::FILE)))?;
+        }
+        let (root, host) = (own.root().display(), host_name());
+        Err(Status::permission_denied(format!(
+            "wrong workspace: the registry serves {root} on {host}, and this process sees other \
+             files; mount that volume, at any path, and give the path as --root"
+        )))
     }
 }
 

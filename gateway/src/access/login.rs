@@ -8,6 +8,7 @@ use axum::{
 };
 use http::{HeaderMap, StatusCode, Uri, header};
 use serde::Deserialize;
+use shogun_config::Tls;
 use shogun_rpc::{Token, TokenError};
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -54,12 +55,14 @@ fn cookie_name(uri: &Uri, headers: &HeaderMap) -> String {
 }
 
 /// The link that logs a browser in to the gateway that listens on `address`.
-pub fn login_link(mut address: SocketAddr, token: &Token) -> String {
+pub fn login_link(mut address: SocketAddr, token: &Token, tls: &Tls) -> String {
+    let has_tls = tls.certificate.is_some() && !address.ip().is_loopback();
+    let scheme = if has_tls { "https" } else { "http" };
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
     let token: String = form_urlencoded::byte_serialize(token.expose().as_bytes()).collect();
-    format!("http://{address}/login?token={token}")
+    format!("{scheme}://{address}/login?token={token}")
 }
 
 pub(crate) fn routes() -> Routes {
@@ -79,7 +82,7 @@ struct LoginQuery {
     responses((status = SEE_OTHER, description = "The cookie is set."))
 )]
 async fn log_in(
-    State(Gateway { login, .. }): State<Gateway>,
+    State(Gateway { login, has_tls, .. }): State<Gateway>,
     Query(query): Query<LoginQuery>,
     uri: Uri,
     headers: HeaderMap,
@@ -93,7 +96,7 @@ async fn log_in(
         "{}={}; Path=/; Max-Age={COOKIE_SECONDS}; HttpOnly; SameSite=Lax{}",
         cookie_name(&uri, &headers),
         login.cookie.expose(),
-        if behind_tls { "; Secure" } else { "" },
+        if has_tls || behind_tls { "; Secure" } else { "" },
     );
     Ok(([(header::SET_COOKIE, cookie)], Redirect::to("/")))
 }
@@ -105,7 +108,7 @@ mod tests {
     #[test]
     fn the_link_escapes_the_token_and_names_an_address_that_opens() {
         let token = Token::parse("a+b&c#d", "a test").unwrap();
-        let link = login_link("0.0.0.0:4090".parse().unwrap(), &token);
+        let link = login_link("0.0.0.0:4090".parse().unwrap(), &token, &Tls::default());
         assert_eq!(link, "http://127.0.0.1:4090/login?token=a%2Bb%26c%23d");
     }
 }

@@ -44,6 +44,10 @@ pub struct Service {
     #[schema(nullable = false)]
     pub address: Option<String>,
     pub healthy: bool,
+    /// Present, and true, on a registry or watcher that waits to take over from the active one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub standby: Option<bool>,
     /// Why it cannot do its work though it runs, such as a full disk. It keeps trying.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -58,6 +62,7 @@ impl From<v1::Process> for Service {
             host: present(process.host),
             address: present(process.address),
             healthy: process.healthy,
+            standby: present(process.standby),
             problem: present(process.problem),
         }
     }

@@ -112,7 +112,13 @@ impl Link {
             .chain(UnboundedReceiverStream::new(urgent).merge(ReceiverStream::new(bulk)))
             .map(|report| AttachRequest { report: Some(report) });
         let opened = Instant::now();
-        let instructions = self.context.registry.runners().attach(requests).await?.into_inner();
+        let instructions = self
+            .context
+            .registry
+            .runners()
+            .attach(self.context.sharing_files(requests))
+            .await?
+            .into_inner();
         self.uplink.send_replace(Some(output));
         Ok(Connection { reports, instructions, opened })
     }
@@ -151,6 +157,10 @@ impl Link {
 
     fn obey(&mut self, instruction: Instruction, connection: &Connection) {
         match instruction {
+            // A turn that has passed to another runner is killed as it sleeps. The next heartbeat
+            // wakes the others.
+            Instruction::Renewed(_) if *self.lease.suspended().borrow() && self.is_cancelling() => {
+            }
             Instruction::Renewed(renewed) => self.lease.renew(
                 connection.opened + Duration::from_millis(renewed.nonce),
                 Duration::from_millis(renewed.term_ms),
@@ -180,6 +190,12 @@ impl Link {
                 }
             }
         }
+    }
+
+    fn is_cancelling(&self) -> bool {
+        self.turns
+            .values()
+            .any(|turn| matches!(turn, Turn::Running(cancel) if cancel.is_cancelled()))
     }
 
     /// `None` if the turn was handed over before.

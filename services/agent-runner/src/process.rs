@@ -132,6 +132,7 @@ impl Processes {
         let is_chat_token = CHAT_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
             && (name.ends_with("_BOT_TOKEN") || name.ends_with("_APP_TOKEN"));
         name.starts_with("SHOGUN_TOKEN")
+            || name == "SHOGUN_DATABASE"
             || is_chat_token
             || (name.starts_with("OTEL_EXPORTER_OTLP_") && name.ends_with("HEADERS"))
             || self.1.as_deref() == Some(name)

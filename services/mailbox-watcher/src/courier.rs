@@ -78,6 +78,8 @@ pub(crate) struct Courier {
     /// The whole outbox is known. Until then a file in the inbox may be one of ours, which must
     /// go in the recorded order, so none is taken.
     caught_up: bool,
+    /// Another watcher is active, so no file is touched or even looked at.
+    standby: bool,
     batch: Batch,
     chores: Chores,
     retry_at: Option<Instant>,
@@ -96,6 +98,7 @@ impl Courier {
             intake: Intake::default(),
             sends: VecDeque::new(),
             caught_up: false,
+            standby: false,
             batch: Batch::default(),
             chores: Chores::default(),
             retry_at: None,
@@ -119,17 +122,23 @@ impl Courier {
             // Whatever came during the last commit shares the next one.
             for input in first.into_iter().chain(inputs.try_iter()) {
                 match input {
+                    Input::Hint(_) if self.standby => {}
                     Input::Hint(hint) => self.lookout.hear(hint, &mut self.intake),
                     Input::Outbox(response) => self.note_outbox(response),
                     Input::OutboxLost => self.forget_outbox(),
                     Input::Stop => return,
                 }
             }
-            patience = self.step().saturating_duration_since(Instant::now());
+            patience = if self.standby {
+                Duration::MAX
+            } else {
+                self.step().saturating_duration_since(Instant::now())
+            };
         }
     }
 
     fn note_outbox(&mut self, response: WatchOutboxResponse) {
+        self.set_standby(response.standby);
         for mail in response.mail {
             match outgoing(mail) {
                 Ok(mail) => self.sends.push_back(mail),
@@ -143,6 +152,20 @@ impl Courier {
         if response.caught_up && !self.caught_up {
             (self.caught_up, self.retry_at) = (true, None);
         }
+    }
+
+    fn set_standby(&mut self, standby: bool) {
+        match (self.standby, standby) {
+            (false, true) => {
+                tracing::info!("another watcher has this mailbox; standing by to take over");
+                // It is all still in the inbox, where the active watcher will find it.
+                (self.intake, self.batch, self.chores) = Default::default();
+                self.lookout.rest();
+            }
+            (true, false) => tracing::info!("this watcher is now the active one"),
+            _ => {}
+        }
+        self.standby = standby;
     }
 
     /// The next stream starts with all that is still to be sent.

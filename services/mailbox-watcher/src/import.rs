@@ -8,7 +8,7 @@ use std::mem;
 use shogun_proto::v1::{
     FinishImportRequest, GetImportStateRequest, ImportThreadRequest, PastThread,
 };
-use shogun_rpc::Connection;
+use shogun_rpc::Context;
 use tonic::Status;
 
 use crate::mailbox::Mailbox;
@@ -16,9 +16,10 @@ use crate::mailbox::Mailbox;
 const MAX_MAIL_PER_CALL: usize = 4096;
 const MAX_BYTES_PER_CALL: usize = 2 << 20;
 
-pub(crate) async fn ensure(registry: &Connection, mailbox: &Mailbox) -> Result<(), Status> {
-    let mut client = registry.import();
-    if client.get_import_state(GetImportStateRequest {}).await?.into_inner().finished {
+pub(crate) async fn ensure(context: &Context, mailbox: &Mailbox) -> Result<(), Status> {
+    let mut client = context.registry.import();
+    let request = context.sharing_files(GetImportStateRequest {});
+    if client.get_import_state(request).await?.into_inner().finished {
         return Ok(());
     }
     let owned = mailbox.clone();

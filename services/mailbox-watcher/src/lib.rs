@@ -13,12 +13,11 @@ mod registry;
 mod trace;
 mod trouble;
 
-use std::{io, sync::mpsc, time::Duration};
+use std::sync::mpsc;
 
-use anyhow::Context as _;
-use shogun_config::Workspace;
 use shogun_proto::v1::Process;
-use shogun_rpc::{Claim, Context, Listener};
+use shogun_rpc::{Context, Listener};
+use uuid::Uuid;
 
 use crate::{
     courier::{Courier, Input},
@@ -28,7 +27,6 @@ use crate::{
 };
 
 const NAME: &str = "mailbox-watcher";
-const STANDBY_PAUSE: Duration = Duration::from_millis(250);
 
 /// Runs the service until `context.shutdown` is cancelled.
 pub async fn run(context: Context) -> anyhow::Result<()> {
@@ -42,45 +40,20 @@ pub async fn run(context: Context) -> anyhow::Result<()> {
 async fn work(context: &Context, process: Process) -> anyhow::Result<()> {
     let settings = &context.settings;
     let workspace = &settings.workspace;
-    let Some(claim) = context.shutdown.run_until_cancelled(claim(workspace)).await else {
-        return Ok(());
-    };
-    let claim = claim
-        .and_then(|claim| claim.publish(&process.address).map(|()| claim))
-        .with_context(|| format!("cannot write in {}", workspace.run().display()))?;
-
+    let id = Uuid::new_v4().to_string();
     let (inputs, received) = mpsc::channel();
     let mailbox = Mailbox::new(workspace, settings.army());
     let lookout = Lookout::new(mailbox.clone(), settings.config.watcher.polling, inputs.clone());
-    let courier = Courier::new(mailbox.clone(), lookout, Registry::new(context));
-    let mut courier = tokio::task::spawn_blocking(move || {
-        courier.run(&received);
-        // Not before: a standby must never move files while this courier still may.
-        drop(claim);
-    });
+    let courier = Courier::new(mailbox.clone(), lookout, Registry::new(context, id.clone()));
+    let mut courier = tokio::task::spawn_blocking(move || courier.run(&received));
 
     let stop = StopOnDrop(inputs);
     tokio::select! {
-        never = outbox::follow(&context.registry, &mailbox, process, &stop.0) => match never {},
+        never = outbox::follow(context, &mailbox, process, id, &stop.0) => match never {},
         ended = &mut courier => return Ok(ended?),
         () = context.shutdown.cancelled() => drop(stop),
     }
     Ok(courier.await?)
-}
-
-/// Waits to become the workspace's one active watcher.
-async fn claim(workspace: &Workspace) -> io::Result<Claim> {
-    let mut told = false;
-    loop {
-        if let Some(claim) = Claim::take(workspace, NAME)? {
-            return Ok(claim);
-        }
-        if !told {
-            tracing::info!("another watcher has this mailbox; standing by to take over");
-            told = true;
-        }
-        tokio::time::sleep(STANDBY_PAUSE).await;
-    }
 }
 
 /// Ends the courier however the service ends, since a runtime waits for its blocking threads.

@@ -88,6 +88,11 @@ impl Lookout {
         }
     }
 
+    /// Stops watching until the next patrol, which starts afresh.
+    pub(crate) fn rest(&mut self) {
+        (self.watcher, self.needs_repair, self.next_scan) = (None, true, Instant::now());
+    }
+
     /// Scans the whole inbox, if that is due.
     pub(crate) fn patrol(&mut self, intake: &mut Intake) {
         if Instant::now() < self.next_scan {

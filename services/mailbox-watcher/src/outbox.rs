@@ -3,24 +3,26 @@
 use std::{convert::Infallible, sync::mpsc::Sender};
 
 use shogun_proto::v1::{Process, WatchOutboxRequest};
-use shogun_rpc::{Connection, Reconnect};
+use shogun_rpc::{Context, Reconnect};
 use tonic::Status;
 
 use crate::{courier::Input, import, mailbox::Mailbox};
 
 pub(crate) async fn follow(
-    registry: &Connection,
+    context: &Context,
     mailbox: &Mailbox,
     process: Process,
+    watcher_id: String,
     courier: &Sender<Input>,
 ) -> Infallible {
     let mut reconnect = Reconnect::default();
+    let request = WatchOutboxRequest { process: Some(process), watcher_id };
     loop {
-        let request = WatchOutboxRequest { process: Some(process.clone()) };
         let Err(cause): Result<Infallible, Status> = async {
             // On every connection, since a registry may come back with a new database.
-            import::ensure(registry, mailbox).await?;
-            let mut stream = registry.mailbox().watch_outbox(request).await?.into_inner();
+            import::ensure(context, mailbox).await?;
+            let request = context.sharing_files(request.clone());
+            let mut stream = context.registry.mailbox().watch_outbox(request).await?.into_inner();
             while let Some(response) = stream.message().await? {
                 reconnect.reset();
                 courier.send(Input::Outbox(response)).ok();

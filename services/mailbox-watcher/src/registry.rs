@@ -14,14 +14,16 @@ use crate::mailbox::{Letter, Verdict};
 
 pub(crate) struct Registry {
     client: MailboxServiceClient<Transport>,
+    watcher_id: String,
     runtime: Handle,
     shutdown: CancellationToken,
 }
 
 impl Registry {
-    pub(crate) fn new(context: &Context) -> Self {
+    pub(crate) fn new(context: &Context, watcher_id: String) -> Self {
         Self {
             client: context.registry.mailbox(),
+            watcher_id,
             runtime: Handle::current(),
             shutdown: context.shutdown.clone(),
         }
@@ -29,7 +31,10 @@ impl Registry {
 
     /// Delivers `letters` in one commit, and returns a verdict and a `traceparent` for each.
     pub(crate) fn accept(&self, letters: &[Letter]) -> Result<Vec<(Verdict, String)>, Status> {
-        let request = AcceptRequest { mail: letters.iter().map(incoming).collect() };
+        let request = AcceptRequest {
+            mail: letters.iter().map(incoming).collect(),
+            watcher_id: self.watcher_id.clone(),
+        };
         let verdicts = self.wait(self.client.clone().accept(request))?.verdicts;
         if verdicts.len() != letters.len() {
             return Err(Status::internal("the registry did not give one verdict for each file"));

@@ -8,12 +8,13 @@ mod import;
 mod isolation;
 mod jobs;
 mod mailbox;
+mod readers;
 mod runner;
 mod system;
 mod tasks;
 mod threads;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use shogun_config::Database;
@@ -30,6 +31,7 @@ use shogun_proto::v1::{
 use shogun_rpc::MAX_MESSAGE_BYTES;
 use tonic::{Response, Status, service::Routes};
 
+use self::readers::Readers;
 use crate::{
     engine::Engine,
     error::Error,
@@ -60,21 +62,13 @@ type Answer<T> = Result<Response<T>, Status>;
 pub(crate) struct Api {
     engine: Engine,
     hub: Arc<Hub>,
-    database: Arc<Database>,
-    /// One connection is kept between reads; concurrent reads open their own.
-    idle_reader: Arc<Mutex<Option<History>>>,
+    readers: Arc<Readers>,
     started_at: DateTime<Utc>,
 }
 
 impl Api {
     pub(crate) fn new(engine: Engine, hub: Arc<Hub>, database: Database) -> Self {
-        Self {
-            engine,
-            hub,
-            database: database.into(),
-            idle_reader: Arc::default(),
-            started_at: Utc::now(),
-        }
+        Self { engine, hub, readers: Readers::new(database), started_at: Utc::now() }
     }
 
     pub(crate) fn into_routes(self) -> Routes {
@@ -103,18 +97,7 @@ impl Api {
         &self,
         read: impl FnOnce(&History) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, Error> {
-        let (database, idle) = (self.database.clone(), self.idle_reader.clone());
-        let reading = tokio::task::spawn_blocking(move || {
-            let kept = idle.lock().ok().and_then(|mut idle| idle.take());
-            let history = kept.map_or_else(|| History::open(&database), Ok)?;
-            let found = read(&history);
-            // A connection that failed may be one that PostgreSQL has closed.
-            if let (Ok(_), Ok(mut idle)) = (&found, idle.lock()) {
-                *idle = Some(history);
-            }
-            found
-        });
-        Ok(reading.await.map_err(|_| Error::ShuttingDown)??)
+        self.readers.clone().read(read).await
     }
 
     async fn thread(&self, id: &str) -> Result<v1::Thread, Error> {

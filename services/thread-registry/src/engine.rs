@@ -181,8 +181,9 @@ struct Writer {
 impl Writer {
     fn run(&mut self, inbox: &mpsc::Receiver<Request>) -> anyhow::Result<()> {
         self.apply(Vec::new())?;
+        let mut due = self.next_step();
         loop {
-            let sleep = self.state.time_to_next_deadline(Now::read());
+            let sleep = due.saturating_duration_since(Instant::now());
             let first = match inbox.recv_timeout(sleep) {
                 Ok(request) => Some(request),
                 Err(RecvTimeoutError::Timeout) => None,
@@ -198,9 +199,16 @@ impl Writer {
             }
             if is_due || !commands.is_empty() {
                 self.apply(commands)?;
+                due = self.next_step();
             }
             queries.into_iter().for_each(|query| query(&self.state));
         }
+    }
+
+    /// Queries do not put it off: on PostgreSQL, a writer that stays silent loses its lock.
+    fn next_step(&self) -> Instant {
+        let now = Now::read();
+        now.monotonic + self.state.time_to_next_deadline(now)
     }
 
     fn apply(&mut self, commands: Vec<Command>) -> anyhow::Result<()> {
@@ -227,6 +235,8 @@ impl Writer {
                 answers.into_iter().for_each(|answer| answer(None));
                 Ok(())
             }
+            // The commit may or may not have been made. Its callers are told neither.
+            Err(fault @ StoreError::Disconnected(_)) => Err(fault.into()),
             Err(fault) => {
                 let reason = fault.to_string();
                 if self.failed_at.replace(Instant::now()).is_none() {

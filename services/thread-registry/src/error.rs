@@ -12,7 +12,7 @@ pub(crate) enum Error {
     Store(#[from] StoreError),
     #[error("nothing was changed, because the database cannot be written: {0}")]
     NotStored(String),
-    #[error("the thread-registry is shutting down")]
+    #[error("the thread-registry is shutting down or has lost its database")]
     ShuttingDown,
 }
 

@@ -4,14 +4,16 @@ mod channels;
 mod output;
 mod processes;
 mod runners;
+mod watchers;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use shogun_proto::v1::{self, attach_response::Instruction};
-use tokio::sync::{broadcast, mpsc, watch};
+use tokio::sync::{broadcast, watch};
 
 pub(crate) use self::{
     channels::ChannelLeases, output::LiveOutput, processes::Processes, runners::RunnerLinks,
+    watchers::Watchers,
 };
 use crate::{
     changes::{Changes, Effect},
@@ -44,7 +46,7 @@ pub(crate) struct Hub {
     pub(crate) output: LiveOutput,
     pub(crate) processes: Processes,
     pub(crate) runners: RunnerLinks,
-    watcher: Mutex<Option<mpsc::UnboundedSender<Errand>>>,
+    pub(crate) watchers: Watchers,
 }
 
 impl Hub {
@@ -58,7 +60,7 @@ impl Hub {
             output: LiveOutput::default(),
             processes: Processes::default(),
             runners: RunnerLinks::default(),
-            watcher: Mutex::default(),
+            watchers: Watchers::default(),
         }
     }
 
@@ -72,13 +74,6 @@ impl Hub {
                 self.output.follow(&attempt.turn.view(agent));
             }
         }
-    }
-
-    /// Sends errands to the caller from now on, and no longer to an earlier watcher.
-    pub(crate) fn attach_watcher(&self) -> mpsc::UnboundedReceiver<Errand> {
-        let (sender, errands) = mpsc::unbounded_channel();
-        *lock(&self.watcher) = Some(sender);
-        errands
     }
 
     pub(crate) fn publish(&self, changes: Changes) {
@@ -97,8 +92,8 @@ impl Hub {
 
     fn act(&self, effect: Effect) {
         match effect {
-            Effect::Post(mail) => self.send_errand(Errand::Post(mail)),
-            Effect::Purge(thread) => self.send_errand(Errand::Purge(thread.to_string())),
+            Effect::Post(mail) => self.watchers.send(Errand::Post(mail)),
+            Effect::Purge(thread) => self.watchers.send(Errand::Purge(thread.to_string())),
             Effect::StartTurn { connection, start, .. } => {
                 self.runners.instruct(connection, Instruction::StartTurn(*start));
             }
@@ -110,13 +105,6 @@ impl Hub {
             }
             Effect::Hangup(connection, why) => self.runners.hang_up(connection, why),
             Effect::StopCompleted { seq, confirmed } => drop(self.stops.send((seq, confirmed))),
-        }
-    }
-
-    /// With no watcher attached the errand is dropped. It is stored, and the next one is given it.
-    fn send_errand(&self, errand: Errand) {
-        if let Some(watcher) = &*lock(&self.watcher) {
-            drop(watcher.send(errand));
         }
     }
 }

@@ -17,30 +17,47 @@ mod telemetry;
 use std::sync::Arc;
 
 use anyhow::Context as _;
-use shogun_rpc::{Claim, Context, Listener, REGISTRY, WorkspaceId};
+use shogun_rpc::{Context, Listener, REGISTRY, WorkspaceId, publish_registry};
 
 pub use crate::store::snapshot;
-use crate::{api::Api, engine::Engine, hub::Hub, store::Candidate};
+use crate::{
+    api::Api,
+    engine::Engine,
+    hub::Hub,
+    store::{Candidate, Store, StoreError},
+};
 
-/// Serves until shutdown.
+/// Serves until shutdown. On PostgreSQL it stands by whenever it is not the active registry.
 pub async fn run(context: Context) -> anyhow::Result<()> {
-    let (workspace, config) = (&context.settings.workspace, &context.settings.config);
-    let claim = Claim::take(workspace, REGISTRY)
-        .with_context(|| format!("cannot write in {}", workspace.run().display()))?
+    let workspace = &context.settings.workspace;
+    let unwritable = || format!("cannot write in {}", workspace.base().display());
+    let id = WorkspaceId::read_or_create(workspace).with_context(unwritable)?;
+    let listener = Listener::bind_registry(&context, id.clone()).await?;
+    let _claim = publish_registry(workspace, listener.address())
+        .with_context(unwritable)?
         .context("another thread-registry is running in this workspace")?;
-    let listener = Listener::bind(&context).await?;
 
+    loop {
+        let candidate = Candidate::new(workspace.database().clone(), id.clone());
+        let Some(store) = election::win(candidate, &context, &listener).await? else {
+            return Ok(());
+        };
+        match lead(store, &context, &listener).await {
+            Err(error) if StoreError::is_disconnection(&error) => {
+                tracing::warn!("no longer the active registry: {}", error.root_cause());
+            }
+            ended => return ended,
+        }
+    }
+}
+
+/// One term as the active registry. Nothing in memory outlives it, as another may write meanwhile.
+async fn lead(store: Store, context: &Context, listener: &Listener) -> anyhow::Result<()> {
+    let (workspace, config) = (&context.settings.workspace, &context.settings.config);
     let hub = Arc::new(Hub::new());
     let _presence = hub.processes.enter(listener.process(REGISTRY));
-    let candidate =
-        Candidate::new(workspace.database().clone(), WorkspaceId::read_or_create(workspace)?);
-    let Some(store) = context.shutdown.run_until_cancelled(election::win(candidate)).await else {
-        return Ok(());
-    };
-    let (engine, engine_ended) = Engine::start(store?, config.clone(), hub.clone()).await?;
-    let routes = Api::new(engine, hub, workspace.database().to_owned()).into_routes();
-
-    claim.publish(&listener.address().to_string())?;
+    let (engine, engine_ended) = Engine::start(store, config.clone(), hub.clone()).await?;
+    let routes = Api::new(engine, hub, workspace.database().clone()).into_routes();
     tokio::select! {
         served = listener.serve(routes, &api::SERVICES) => Ok(served?),
         ended = engine_ended => ended,

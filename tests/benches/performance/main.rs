@@ -4,6 +4,7 @@
 
 mod compose;
 mod figure;
+mod hosts;
 mod idle;
 mod mail;
 mod merge;
@@ -28,6 +29,9 @@ const CASES: &[(&str, Case)] = &[
     ("stream", || Box::pin(stream::measure())),
     ("tracing", || Box::pin(tracing::measure())),
     ("compose", || Box::pin(compose::measure())),
+    ("scale", || Box::pin(hosts::scale())),
+    ("growth", || Box::pin(hosts::growth())),
+    ("failover", || Box::pin(hosts::failover())),
 ];
 
 #[tokio::main(flavor = "current_thread")]

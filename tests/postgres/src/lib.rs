@@ -36,8 +36,8 @@ impl Postgres {
 
     /// `settings` are as in `postgresql.conf`.
     pub fn start_with(ip: IpAddr, settings: &[&str]) -> Self {
-        // The user's own temporary folder may be closed to `nobody`.
-        let folder = tempfile::tempdir_in("/tmp").expect("/tmp is writable");
+        // The user's own temporary folder may be closed to `nobody`, and /tmp may be in memory.
+        let folder = tempfile::tempdir_in("/var/tmp").expect("/var/tmp is writable");
         hand_over(folder.path());
         let settings = settings.iter().map(|&setting| setting.to_owned()).collect();
         let mut postgres = Self { folder, address: (ip, 0).into(), settings, server: None };

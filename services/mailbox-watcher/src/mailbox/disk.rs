@@ -77,7 +77,7 @@ pub(super) fn create(path: &Path, bytes: &[u8], modified: SystemTime) -> io::Res
 pub(super) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
     match rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
         // NFS and most FUSE volumes lack the flag. Looking first is enough there, because only
-        // the watcher that holds the claim chooses these names.
+        // the active watcher chooses these names.
         Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => match fs::symlink_metadata(to) {
             Ok(_) => Err(ErrorKind::AlreadyExists.into()),
             Err(_) => fs::rename(from, to),

@@ -1,8 +1,9 @@
 use std::{collections::HashSet, slice};
 
-use futures::{StreamExt as _, stream, stream::BoxStream};
+use futures::{StreamExt as _, TryStreamExt as _, stream, stream::BoxStream};
 use shogun_mail::HandName;
 use shogun_proto::v1::{self, mailbox_service_server::MailboxService};
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Request, Response, Status};
 
@@ -12,34 +13,37 @@ use crate::{engine::Batch, error::Error, hub::Errand, step::Known, store::Receip
 const MAX_ERRANDS_AT_ONCE: usize = 1024;
 const MAX_FRAME_BYTES: usize = 8 << 20;
 
+type Outbox = BoxStream<'static, Result<v1::WatchOutboxResponse, Status>>;
+
 #[tonic::async_trait]
 impl MailboxService for Api {
-    type WatchOutboxStream = BoxStream<'static, Result<v1::WatchOutboxResponse, Status>>;
+    type WatchOutboxStream = Outbox;
 
     async fn watch_outbox(
         &self,
         request: Request<v1::WatchOutboxRequest>,
     ) -> Answer<Self::WatchOutboxStream> {
-        let process = required(request.into_inner().process, "process")?;
-        // Attached before the backlog is read: mail in both is harmless, mail in neither is lost.
-        let errands = UnboundedReceiverStream::new(self.hub.attach_watcher());
-        let stored = self.engine.command(|batch| Ok((batch.db.outbox()?, batch.db.purges()?)));
-        let (mail, purges) = stored.await?;
-        let backlog =
-            mail.into_iter().map(Errand::Post).chain(purges.into_iter().map(Errand::Purge));
-
-        let presence = self.hub.processes.enter(process);
-        let later = errands
-            .ready_chunks(MAX_ERRANDS_AT_ONCE)
-            .flat_map(|errands| stream::iter(frames(errands)));
-        Ok(Response::new(Box::pin(stream::iter(frames(backlog)).chain(later).map(move |frame| {
-            let _listed_while_open = &presence;
-            Ok(frame)
-        }))))
+        let v1::WatchOutboxRequest { process, watcher_id } = request.into_inner();
+        let process = required(process, "process")?;
+        if let Some(errands) = self.hub.watchers.try_attach(&watcher_id) {
+            return Ok(Response::new(self.outbox(process, errands).await?));
+        }
+        let presence = self.hub.processes.enter(v1::Process { standby: true, ..process.clone() });
+        let api = self.clone();
+        let takeover = stream::once(async move {
+            let errands = api.hub.watchers.attach(&watcher_id).await;
+            drop(presence);
+            api.outbox(process, errands).await
+        });
+        let standby = v1::WatchOutboxResponse { standby: true, ..Default::default() };
+        Ok(Response::new(Box::pin(stream::iter([Ok(standby)]).chain(takeover.try_flatten()))))
     }
 
     async fn accept(&self, request: Request<v1::AcceptRequest>) -> Answer<v1::AcceptResponse> {
-        let files = request.into_inner().mail;
+        let v1::AcceptRequest { mail: files, watcher_id } = request.into_inner();
+        if self.hub.watchers.is_superseded(&watcher_id) {
+            return Err(Status::unavailable("another watcher has this mailbox"));
+        }
         let verdicts = self.engine.command(move |batch| accept_all(batch, &files));
         Ok(Response::new(v1::AcceptResponse { verdicts: verdicts.await? }))
     }
@@ -67,6 +71,30 @@ impl MailboxService for Api {
     ) -> Answer<v1::ReportProblemResponse> {
         self.hub.processes.set_problem("mailbox-watcher", request.into_inner().problem);
         Ok(Response::new(v1::ReportProblemResponse {}))
+    }
+}
+
+impl Api {
+    /// `errands` was attached before the backlog is read: mail in both is harmless, and mail in
+    /// neither would be lost.
+    async fn outbox(
+        &self,
+        process: v1::Process,
+        errands: UnboundedReceiver<Errand>,
+    ) -> Result<Outbox, Status> {
+        let stored = self.engine.command(|batch| Ok((batch.db.outbox()?, batch.db.purges()?)));
+        let (mail, purges) = stored.await?;
+        let backlog =
+            mail.into_iter().map(Errand::Post).chain(purges.into_iter().map(Errand::Purge));
+
+        let presence = self.hub.processes.enter(process);
+        let later = UnboundedReceiverStream::new(errands)
+            .ready_chunks(MAX_ERRANDS_AT_ONCE)
+            .flat_map(|errands| stream::iter(frames(errands)));
+        Ok(Box::pin(stream::iter(frames(backlog)).chain(later).map(move |frame| {
+            let _listed_while_open = &presence;
+            Ok(frame)
+        })))
     }
 }
 

@@ -50,8 +50,9 @@ impl Processes {
                 listed.push(Process { name: name.clone(), ..Process::default() });
             }
         }
-        listed
-            .sort_by_key(|p| needed.iter().position(|name| *name == p.name).unwrap_or(usize::MAX));
+        listed.sort_by_key(|p| {
+            (needed.iter().position(|name| *name == p.name).unwrap_or(usize::MAX), p.standby)
+        });
         listed
     }
 }
