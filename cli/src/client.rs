@@ -27,7 +27,7 @@ pub(crate) struct RegistryAddress {
 
 impl RegistryAddress {
     pub(crate) fn parse(text: &str) -> Result<Self, &'static str> {
-        Ok(Self { registry: Some(host_and_port(text)?) })
+        Ok(Self { registry: vec![host_and_port(text)?] })
     }
 }
 

@@ -1,9 +1,15 @@
-use std::{error::Error, io, iter, time::Duration};
+use std::{
+    error::Error,
+    io, iter,
+    time::{Duration, Instant},
+};
 
 use backon::{BackoffBuilder as _, ExponentialBackoff, ExponentialBuilder};
 use tonic::{Code, Status};
 
 const LONGEST_WAIT: Duration = Duration::from_millis(500);
+/// A shorter outage is not worth a word.
+const QUIET_TIME: Duration = Duration::from_millis(1500);
 
 /// Whether the same call may succeed later: the registry is down, restarting or cannot store.
 pub fn is_passing(status: &Status) -> bool {
@@ -41,6 +47,7 @@ impl From<Mistake> for io::Error {
 #[derive(Debug)]
 pub struct Reconnect {
     delays: ExponentialBackoff,
+    failing_since: Option<Instant>,
     /// The cause that was last logged.
     warned: Option<String>,
 }
@@ -52,7 +59,7 @@ impl Default for Reconnect {
             .with_factor(1.4)
             .with_max_delay(LONGEST_WAIT)
             .without_max_times();
-        Self { delays: delays.build(), warned: None }
+        Self { delays: delays.build(), failing_since: None, warned: None }
     }
 }
 
@@ -61,9 +68,10 @@ impl Reconnect {
     /// again if a mistake turns out to be behind it.
     pub async fn wait(&mut self, cause: &Status) {
         let delay = self.delays.next().unwrap_or(LONGEST_WAIT);
+        let outage = self.failing_since.get_or_insert_with(Instant::now).elapsed();
         let is_news = match &self.warned {
             Some(told) => is_mistake(cause) && told != cause.message(),
-            None => delay >= LONGEST_WAIT || !is_passing(cause),
+            None => outage >= QUIET_TIME || !is_passing(cause),
         };
         if is_news {
             self.warned = Some(cause.message().to_owned());

@@ -45,7 +45,7 @@ fn it_suspends_the_turn_and_another_runner_resumes_the_session() {
             if cut.load(Ordering::SeqCst) {
                 Reply::send("karou", "The wall stands.")
             } else if request.prompt.contains("plum") {
-                Reply::send("karou", "Noted.").saying("I keep the word in mind.")
+                Reply::send("karou", "Noted.")
             } else if request.tool_results.is_empty() {
                 Reply::shell("echo $$ >mason; while :; do echo >>bricks; sleep 0.02; done")
             } else {
@@ -74,7 +74,10 @@ fn it_suspends_the_turn_and_another_runner_resumes_the_session() {
         let bricks = workspace.read("bricks").len();
         cluster.done(&sent).await;
         let resumed = model.requests_of("ashigaru1").pop().unwrap();
-        assert!(resumed.remembers("I keep the word in mind.") && !resumed.prompt.contains("plum"));
+        assert!(resumed.remembers("plum") && !resumed.prompt.contains("plum"), "{resumed:#?}");
+        let turns = cluster.turns(&sent.thread_id).await;
+        let rerun = turns.iter().rfind(|turn| turn.agent_id == "ashigaru1").unwrap();
+        assert!(rerun.usage.unwrap().input_tokens <= 200, "the session's past was counted again");
 
         rejoin(&realm, lost).await;
         eventually("the old turn to be killed", async || (!is_running(mason)).then_some(())).await;
@@ -86,6 +89,9 @@ fn it_suspends_the_turn_and_another_runner_resumes_the_session() {
         let reports = cluster.mail_to(&sent.thread_id, "karou").await;
         let reports = reports.iter().filter(|mail| mail.from != "shogun").map(|mail| &mail.body);
         assert_eq!(reports.collect::<Vec<_>>(), ["Noted.", "The wall stands."]);
+
+        cluster.done(&cluster.send(&sent.thread_id, "", "Is it done?").await).await;
+        assert!(model.requests_of("ashigaru1").pop().unwrap().remembers("The wall stands."));
     });
 }
 

@@ -15,7 +15,7 @@ use shogun_config::Settings;
 use tempfile::NamedTempFile;
 use tokio::time::timeout;
 
-use self::stream::Stream;
+use self::{arguments::Reopening, stream::Stream};
 use super::{
     Event, Failure, FailureKind, Finding, McpEndpoint, Provider, Request,
     program::{self, Program},
@@ -74,11 +74,8 @@ impl Codex {
             program.variable("OPENAI_API_KEY").map(Login::OpenAiKey)
         }
     }
-}
 
-#[async_trait]
-impl Provider for Codex {
-    async fn send(&mut self, request: &Request<'_>) -> Result<(), Failure> {
+    async fn call(&self, request: &Request<'_>, reopening: Reopening) -> Result<(), Failure> {
         let schema = request.schema.filter(|schema| strict::is_accepted(schema));
         let schema =
             schema.map(|schema| program::temporary_file(&schema.to_string())).transpose()?;
@@ -87,7 +84,13 @@ impl Provider for Codex {
         let program = Program { command: native.as_deref().unwrap_or(program.command), ..program };
         let mut child = program.start(request.processes, request.directory, |command| {
             let schema = schema.as_ref().map(NamedTempFile::path);
-            command.args(arguments::exec(&self.settings, &self.agent_id, request, schema));
+            command.args(arguments::exec(
+                &self.settings,
+                &self.agent_id,
+                request,
+                schema,
+                reopening,
+            ));
             if let Some(mcp) = request.mcp {
                 command.env(McpEndpoint::CREDENTIAL_VARIABLE, &mcp.credential);
             }
@@ -97,7 +100,8 @@ impl Provider for Codex {
         })?;
         child.feed(request.prompt.to_owned());
 
-        let followed = request.cancel.run_until_cancelled(follow(&mut child, request)).await;
+        let followed =
+            request.cancel.run_until_cancelled(follow(&mut child, request, reopening)).await;
         if followed.is_none() {
             let words = failure::without_noise(&child.last_words());
             if !words.is_empty() {
@@ -108,6 +112,19 @@ impl Provider for Codex {
             child.stop().await;
         }
         followed.unwrap_or(Ok(()))
+    }
+}
+
+#[async_trait]
+impl Provider for Codex {
+    async fn send(&mut self, request: &Request<'_>) -> Result<(), Failure> {
+        match self.call(request, Reopening::Resume).await {
+            // The suspended turn of a runner that was cut off still holds the session's lock.
+            Err(failure) if failure.message.contains("already has an active writer") => {
+                self.call(request, Reopening::Fork).await
+            }
+            outcome => outcome,
+        }
     }
 
     fn check(&self) -> Result<String, Failure> {
@@ -144,8 +161,12 @@ impl Provider for Codex {
 }
 
 /// Returns early on a failure that Codex would go on retrying.
-async fn follow(child: &mut Child, request: &Request<'_>) -> Result<(), Failure> {
-    let mut stream = Stream::new(request.session);
+async fn follow(
+    child: &mut Child,
+    request: &Request<'_>,
+    reopening: Reopening,
+) -> Result<(), Failure> {
+    let mut stream = Stream::new(request.session.filter(|_| reopening == Reopening::Resume));
     while let Some(line) = child.next_line().await {
         for event in stream.read(&line)? {
             request.events.emit(event);

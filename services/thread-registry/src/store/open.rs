@@ -16,8 +16,8 @@ use super::{Store, StoreError, Transaction, rows::first, schema, sql::Db};
 /// The server ends the session of a registry that is cut off or frozen, and so frees the lock.
 /// The engine commits every 2 s even when it has nothing to store.
 const WRITER_SESSION: &str = "
-    SET idle_session_timeout = '6s'; SET idle_in_transaction_session_timeout = '6s';
-    SET tcp_user_timeout = '6s'; SET tcp_keepalives_idle = 3; SET tcp_keepalives_interval = 1;
+    SET idle_session_timeout = '5s'; SET idle_in_transaction_session_timeout = '5s';
+    SET tcp_user_timeout = '5s'; SET tcp_keepalives_idle = 2; SET tcp_keepalives_interval = 1;
     SET tcp_keepalives_count = 3;
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";
@@ -46,7 +46,9 @@ impl Candidate {
     pub(crate) fn attempt(&mut self) -> anyhow::Result<Outcome> {
         let outcome = match self.database.clone() {
             Database::Sqlite(file) => {
-                open_sqlite(&file).map(|db| Outcome::Won(Store { db, file: Some(file) }))
+                // One in memory has no file to lose.
+                open_sqlite(&file)
+                    .map(|db| Outcome::Won(Store { db, file: file.exists().then_some(file) }))
             }
             Database::Postgres(url) => self.contend(url.expose()),
         };

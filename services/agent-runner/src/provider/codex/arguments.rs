@@ -7,11 +7,20 @@ use shogun_config::{Effort, Settings};
 
 use crate::provider::{McpEndpoint, Permission, Request};
 
+/// How to go on with an existing session.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reopening {
+    Resume,
+    /// In a copy, which has an id of its own.
+    Fork,
+}
+
 pub(super) fn exec(
     settings: &Settings,
     agent_id: &str,
     request: &Request<'_>,
     schema: Option<&Path>,
+    reopening: Reopening,
 ) -> Vec<OsString> {
     let mut arguments = Vec::from(["exec", "--json", "--skip-git-repo-check"].map(OsString::from));
     let mut add = |flag: &str, value: OsString| arguments.extend([flag.into(), value]);
@@ -31,7 +40,7 @@ pub(super) fn exec(
         add("--output-schema", schema.into());
     }
     if let Some(session) = request.session {
-        add("resume", session.into());
+        add(if reopening == Reopening::Fork { "fork" } else { "resume" }, session.into());
     }
     arguments.push("-".into());
     arguments
