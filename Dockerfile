@@ -20,7 +20,7 @@ FROM ${RUST_IMAGE} AS manifests
 COPY . /source
 RUN find /source -type f ! -name 'Cargo.*' ! -name '*.rs' -delete \
     && find /source -name '*.rs' ! -name lib.rs ! -name main.rs ! -name build.rs -delete \
-    && find /source -name '*.rs' -exec sh -c 'echo "fn main() {}" >"$1"' - {} \; \
+    && find /source -name '*.rs' -exec sh -c 'echo "fn main() { }" >"$1"' - {} \; \
     && find /source -type d -empty -delete
 
 FROM ${RUST_IMAGE} AS build

@@ -8,14 +8,13 @@ use anyhow::Context as _;
 use clap::{Args, ValueHint};
 use serde_json::json;
 use shogun_config::{Flags, Workspace};
-use shogun_rpc::Claim;
+use shogun_rpc::{Claim, REGISTRY};
 use tokio::task::spawn_blocking;
 
 use crate::{
     backup,
     exit::{Exit, usage},
     root::Root,
-    service::Service,
     supervisor::Mandate,
     terminal::{print, print_json},
     words,
@@ -63,10 +62,9 @@ fn open(file: &Path) -> anyhow::Result<Box<dyn Read + Send>> {
     Ok(Box::new(opened.map_err(usage)?))
 }
 
-/// No service that keeps state can start until the result is dropped.
-async fn lock_out_services(workspace: &Workspace) -> anyhow::Result<(Mandate, Vec<Claim>)> {
+/// No registry can start until the result is dropped, and no other service acts without one.
+async fn lock_out_services(workspace: &Workspace) -> anyhow::Result<(Mandate, Claim)> {
     let running = || usage("shogun is running in this workspace; end it before you restore");
     let mandate = Mandate::take(workspace, "restore").await?.map_err(|_| running())?;
-    let claim = |service: Service| Claim::take(workspace, service.name())?.ok_or_else(running);
-    Ok((mandate, vec![claim(Service::Registry)?, claim(Service::Watcher)?]))
+    Ok((mandate, Claim::take(workspace, REGISTRY)?.ok_or_else(running)?))
 }
