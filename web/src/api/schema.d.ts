@@ -1187,6 +1187,8 @@ export interface components {
             pid?: number;
             /** @description Why it cannot do its work though it runs, such as a full disk. It keeps trying. */
             problem?: string;
+            /** @description Present, and true, on a registry or watcher that waits to take over from the active one. */
+            standby?: boolean;
         };
         /** @description With neither field, everything is stopped. So a misspelt or empty field is refused. */
         StopScope: {
