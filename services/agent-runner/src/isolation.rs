@@ -78,7 +78,7 @@ impl<'a> Isolation<'a> {
         thread: &str,
     ) -> Result<Self, Failure> {
         let thread = thread.parse().map_err(|error| Error::Unfit(format!("{error}")))?;
-        let repository = Repository::find(settings.workspace.root(), console).await?;
+        let repository = Repository::of(&settings.workspace, thread, console).await?;
         Ok(Self { settings, console, repository, thread })
     }
 
@@ -157,6 +157,17 @@ impl<'a> Isolation<'a> {
 
     async fn tip(&self) -> Result<String> {
         self.require(&self.main_branch()).await
+    }
+
+    /// The tip, and whether it descends from `commit`, in one call.
+    async fn tip_from(&self, commit: &str) -> Result<(String, bool)> {
+        let range = format!("{commit}...{}", self.main_branch());
+        // It prints the right side, the left side, and each merge base after a caret.
+        let Ok(listed) = self.repository.git.run(&["rev-parse", &range, "--"]).await else {
+            return Ok((self.tip().await?, false));
+        };
+        let tip = listed.lines().next().unwrap_or_default().to_owned();
+        Ok((tip, listed.lines().any(|line| line.strip_prefix('^') == Some(commit))))
     }
 
     async fn require(&self, name: &str) -> Result<String> {

@@ -69,12 +69,49 @@ async fn kill_at_each_step(role: &str) -> usize {
 
 #[tokio::test]
 async fn sigkill_at_each_step_of_the_queue_loses_nothing_and_lands_nothing_twice() {
-    assert!(kill_at_each_step("task").await > 10);
+    assert!(kill_at_each_step("task").await >= 10);
 }
 
 #[tokio::test]
 async fn sigkill_at_each_step_of_catching_up_loses_nothing() {
-    assert!(kill_at_each_step("ashigaru").await > 3);
+    assert!(kill_at_each_step("ashigaru").await > 2);
+}
+
+#[tokio::test]
+async fn a_file_that_a_crash_left_half_written_is_not_taken_for_the_agents_work() {
+    let workspace = project(json!({})).await;
+    let script = format!(
+        r#"case "$SHOGUN_MARK $*" in */ashigaru-*" read-tree -m "*)
+  if rm ~/fuse 2> /dev/null; then echo half > {POEM}; kill -KILL $PPID; exit 1; fi
+esac
+exec '{}' "$@""#,
+        which::which("git").unwrap().display()
+    );
+    workspace.install_script("git", &script);
+    let army = workspace.up().await;
+    let thread = finished(&army, &format!("$ true\n$ {}", rewrite(1, "new"))).await;
+
+    workspace.write(workspace.home().join("fuse"), "");
+    army.done(&army.send(&thread, "", &format!("$ {}", rewrite(9, "newer"))).await).await;
+    assert!(!workspace.home().join("fuse").exists());
+    assert_eq!(
+        on_branch(&workspace, &thread, "main", POEM).await,
+        poem(&[(1, "new"), (9, "newer")])
+    );
+}
+
+#[tokio::test]
+async fn an_edit_by_hand_in_a_worktree_is_merged_and_not_overwritten() {
+    let workspace = project(json!({})).await;
+    let army = workspace.up().await;
+    let thread = finished(&army, &format!("$ true\n$ {}", rewrite(1, "new"))).await;
+    workspace.write(format!(".shogun/worktrees/{thread}/ashigaru1/{POEM}"), poem(&[(9, "hand")]));
+
+    army.done(&army.send(&thread, "", "$ true").await).await;
+    assert_eq!(
+        on_branch(&workspace, &thread, "main", POEM).await,
+        poem(&[(1, "new"), (9, "hand")])
+    );
 }
 
 #[tokio::test]

@@ -51,6 +51,22 @@ async fn a_workspace_below_the_top_with_spaces_and_japanese_in_its_path_works() 
 }
 
 #[tokio::test]
+async fn a_thread_goes_on_after_its_project_has_moved() {
+    let workspace = project(json!({})).await;
+    let asked =
+        workspace.run(&["ask", "--isolate", "--json", "$ echo one > log"]).await.success().json();
+    let thread = asked["threadId"].as_str().unwrap();
+    let moved = workspace.home().join("moved");
+    fs::rename(workspace.root(), &moved).unwrap();
+    fs::create_dir(workspace.root()).unwrap();
+    workspace.env("SHOGUN_ROOT", &moved);
+
+    workspace.run(&["ask", "--thread", thread, "$ git status && echo two >> log"]).await.success();
+    workspace.run(&["apply", thread]).await.success();
+    assert_eq!(workspace.read(moved.join("log")), "one\ntwo\n");
+}
+
+#[tokio::test]
 async fn what_cannot_work_is_refused_with_the_reason_before_anything_starts() {
     let workspace = Workspace::drill();
     let army = workspace.up().await;

@@ -5,6 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use shogun_config::Workspace;
+use shogun_mail::ThreadId;
+
 use super::{
     Error, Result,
     git::{Git, fields},
@@ -44,7 +47,27 @@ pub(super) struct Difference {
 }
 
 impl<'a> Repository<'a> {
-    pub(super) async fn find(workspace: &Path, console: Console<'a>) -> Result<Self> {
+    /// A thread that has worktrees remembers git's answer, which saves each turn a process.
+    pub(super) async fn of(
+        workspace: &Workspace,
+        thread: ThreadId,
+        console: Console<'a>,
+    ) -> Result<Self> {
+        let (root, note) =
+            (workspace.root(), workspace.worktrees().join(format!("{thread}/.repository")));
+        let noted = fs::read_to_string(&note).unwrap_or_default();
+        let (start, end) = (format!("{}\n", root.display()), "\n.");
+        if let Some(answers) = noted.strip_prefix(&start).and_then(|rest| rest.strip_suffix(end)) {
+            return Self::read(root, answers, console);
+        }
+        let answers = Self::ask(root, console).await?;
+        let repository = Self::read(root, &answers, console)?;
+        // It fails, harmlessly, while the thread has no folder.
+        fs::write(note, format!("{start}{answers}{end}")).ok();
+        Ok(repository)
+    }
+
+    async fn ask(workspace: &Path, console: Console<'a>) -> Result<String> {
         let questions = [
             "rev-parse",
             "--path-format=absolute",
@@ -54,17 +77,20 @@ impl<'a> Repository<'a> {
             "index",
             "--show-object-format",
         ];
-        let unfit = |cause: &str| match cause.contains("not a git repository") {
-            true => Error::Unfit(format!(
-                "{} is not in a git repository; run `git init` there, or work without isolation",
-                workspace.display()
-            )),
-            false => Error::Unfit(cause.to_owned()),
-        };
-        let answers = match Git::new(console, workspace).run(&questions).await {
-            Err(Error::Git { cause, .. }) => return Err(unfit(&cause)),
-            answers => answers?,
-        };
+        match Git::new(console, workspace).run(&questions).await {
+            Err(Error::Git { cause, .. }) if cause.contains("not a git repository") => {
+                Err(Error::Unfit(format!(
+                    "{} is not in a git repository; run `git init` there, or work without isolation",
+                    workspace.display()
+                )))
+            }
+            Err(Error::Git { cause, .. }) => Err(Error::Unfit(cause)),
+            answers => answers,
+        }
+    }
+
+    fn read(workspace: &Path, answers: &str, console: Console<'a>) -> Result<Self> {
+        let unfit = |cause: &str| Error::Unfit(cause.to_owned());
         let [top, common, index, object_format] = answers.lines().collect::<Vec<_>>()[..] else {
             return Err(unfit("git is older than 2.38, or the path has a line break in it"));
         };

@@ -11,7 +11,7 @@ use std::{
 
 use tokio::time::sleep;
 
-use super::{Credit, Isolation, Result, git::Git, repository::remove_file};
+use super::{Credit, Error, Isolation, Result, git::Git, repository::remove_file};
 
 /// The worktree that follows the thread's branch, for all who are not ashigaru.
 pub(super) const MERGED: &str = "merged";
@@ -23,6 +23,9 @@ pub(super) const INCOMING: &str = "landed-before";
 
 /// Holds `FROM TO` while the files go from one commit to another.
 const MOVING: &str = "shogun-moving";
+/// Git's words when it has changed no file, because one is in the way.
+const REFUSALS: [&str; 4] =
+    ["not uptodate", "would be overwritten", "would be removed", "would lose untracked"];
 const LOCK_RETRY: Duration = Duration::from_millis(5);
 
 /// Locked for as long as this lives.
@@ -95,10 +98,9 @@ impl Worktree<'_> {
     pub(super) async fn catch_up(&self) -> Result<CaughtUp> {
         let Isolation { repository, thread, .. } = self.isolation;
         self.mend().await?;
-        let (head, tip) = tokio::try_join!(self.head(), self.isolation.tip())?;
-        if head == tip
-            || (repository.is_ancestor(&head, &tip).await? && self.try_move(&head, &tip).await?)
-        {
+        let head = self.head().await?;
+        let (tip, is_behind) = self.isolation.tip_from(&head).await?;
+        if head == tip || (is_behind && self.try_move(&head, &tip).await?) {
             return Ok(CaughtUp::Nothing);
         }
 
@@ -122,7 +124,10 @@ impl Worktree<'_> {
                     state = CaughtUp::Conflicts(merge.conflicts);
                 }
             }
-            self.force_move(&head, &target).await?;
+            if !self.try_move(&head, &target).await? {
+                let cause = "files in the worktree changed while it was being updated".into();
+                return Err(Error::Git { command: "read-tree".into(), cause });
+            }
         }
         let is_even = repository.differences(&tip, &target, &[]).await?.is_empty();
         Ok(if is_even && matches!(state, CaughtUp::Unlanded) { CaughtUp::Nothing } else { state })
@@ -162,48 +167,67 @@ impl Worktree<'_> {
         Ok(commit)
     }
 
-    /// Changes nothing, and says so, if an uncommitted change is in the way.
-    async fn try_move(&self, from: &str, to: &str) -> Result<bool> {
-        let trial = self.git.capture(&["read-tree", "--dry-run", "-m", "-u", from, to], 0).await?;
-        if trial.code == Some(0) {
-            self.force_move(from, to).await?;
-        }
-        Ok(trial.code == Some(0))
-    }
-
     /// Rewrites the files that differ between the commits, and leaves all others as they are.
-    async fn force_move(&self, from: &str, to: &str) -> Result<()> {
-        let note = self.private.join(MOVING);
+    /// Changes none, and says so, if an uncommitted change is in the way.
+    async fn try_move(&self, from: &str, to: &str) -> Result<bool> {
+        let (note, own_ref) = (self.private.join(MOVING), self.own_ref());
         fs::write(&note, format!("{from} {to}"))?;
-        self.finish_move(from, to).await
-    }
-
-    async fn finish_move(&self, from: &str, to: &str) -> Result<()> {
-        self.git.run(&["read-tree", "--reset", "-u", from, to]).await?;
-        self.set_head(to).await?;
-        Ok(remove_file(&self.private.join(MOVING))?)
+        let args = ["read-tree", "-m", "-u", from, to];
+        // The ref can go ahead: a refusal is followed by a commit, which sets it again.
+        let (moved, on_branch) = tokio::join!(
+            self.git.run(&args),
+            self.isolation.repository.set_ref(&own_ref, to, None)
+        );
+        on_branch?;
+        let has_moved = match moved {
+            Ok(_) => self.detach_at(to).map(|()| true)?,
+            Err(Error::Git { cause, .. }) if REFUSALS.iter().any(|words| cause.contains(words)) => {
+                false
+            }
+            Err(error) => return Err(error),
+        };
+        remove_file(&note)?;
+        Ok(has_moved)
     }
 
     /// Half-written files must not be taken for the agent's work.
     async fn finish_cut_off_move(&self) -> Result<()> {
-        match fs::read_to_string(self.private.join(MOVING)) {
-            Ok(note) => match note.split_once(' ') {
-                Some((from, to)) => self.finish_move(from, to).await,
-                None => Ok(()),
-            },
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-            Err(error) => Err(error.into()),
+        let note = self.private.join(MOVING);
+        let written = fs::read_to_string(&note).unwrap_or_default();
+        let Some((from, to)) = written.split_once(' ') else { return Ok(()) };
+        if self.git.run(&["read-tree", "-m", "-u", from, to]).await.is_err() {
+            // What is in the way may be half of the move or somebody's edit, so it is kept.
+            let index = self.private.join("shogun-index");
+            fs::copy(self.admin.join("index"), &index)?;
+            remove_file(&index.with_extension("lock"))?;
+            let git = self.git.clone().with("GIT_INDEX_FILE", index);
+            git.run(&["add", "--all"]).await?;
+            let tree = git.run(&["write-tree"]).await?;
+            let credit = Credit::ours("Keep the files of an update that was cut off");
+            self.isolation.keep(self.name, &git.commit_tree(&tree, &[from], credit).await?).await?;
+            self.git.run(&["read-tree", "--reset", "-u", from, to]).await?;
+        }
+        self.set_head(to).await?;
+        Ok(remove_file(&note)?)
+    }
+
+    /// It is a commit's id unless the agent has switched to a branch.
+    async fn head(&self) -> Result<String> {
+        match fs::read_to_string(self.admin.join("HEAD")) {
+            Ok(head) if !head.starts_with("ref:") => Ok(head.trim_end().to_owned()),
+            _ => self.git.run(&["rev-parse", "HEAD"]).await,
         }
     }
 
-    async fn head(&self) -> Result<String> {
-        self.git.run(&["rev-parse", "HEAD"]).await
+    async fn set_head(&self, commit: &str) -> Result<()> {
+        self.detach_at(commit)?;
+        self.isolation.repository.set_ref(&self.own_ref(), commit, None).await
     }
 
-    async fn set_head(&self, commit: &str) -> Result<()> {
-        let (own_ref, args) = (self.own_ref(), ["update-ref", "--no-deref", "HEAD", commit]);
-        let on_branch = self.isolation.repository.set_ref(&own_ref, commit, None);
-        tokio::try_join!(self.git.run(&args), on_branch).map(drop)
+    fn detach_at(&self, commit: &str) -> io::Result<()> {
+        let staged = self.admin.join("HEAD.lock");
+        fs::write(&staged, format!("{commit}\n"))?;
+        fs::rename(staged, self.admin.join("HEAD"))
     }
 
     /// The ref in the user's repository that follows its HEAD.

@@ -31,7 +31,10 @@ impl Worktree<'_> {
     pub(super) async fn mend(&self) -> Result<()> {
         let parts =
             [self.files.join(".git"), self.admin.join("index"), self.private.join("config")];
-        if self.exists() && parts.iter().all(|part| part.is_file()) {
+        // The links are absolute, so they break when the project is moved.
+        let linked = fs::read_to_string(self.admin.join("commondir")).unwrap_or_default();
+        if self.exists() && linked == line(&self.private) && parts.iter().all(|part| part.is_file())
+        {
             return self.finish_cut_off_move().await;
         }
         let is_new = !self.exists();
@@ -45,6 +48,8 @@ impl Worktree<'_> {
             Some(head) => head,
             None => self.isolation.tip().await?,
         };
+        // Its absence marks the repair as unfinished.
+        remove_file(&self.admin.join("index"))?;
         self.link(&head).await?;
         self.git.run(&["read-tree", &head]).await?;
         // In a repair it leaves the files that are there, and calls that a failure.
@@ -65,6 +70,7 @@ impl Worktree<'_> {
             fs::create_dir_all(folder)?;
         }
         for part in SHARED {
+            remove_link(&private.join(part))?;
             if repository.common.join(part).exists() {
                 symlink(repository.common.join(part), private.join(part)).or_else(unless_there)?;
             }
@@ -78,11 +84,10 @@ impl Worktree<'_> {
         )?;
         fs::write(private.join("config"), config(&repository.common, &repository.object_format))?;
 
-        let line = |path: &Path| format!("{}\n", path.display());
         fs::write(private.join("HEAD"), format!("{head}\n"))?;
         fs::write(admin.join("HEAD"), format!("{head}\n"))?;
-        fs::write(admin.join("commondir"), line(private))?;
         fs::write(files.join(".git"), format!("gitdir: {}", line(admin)))?;
+        fs::write(admin.join("commondir"), line(private))?;
         Ok(fs::write(admin.join("gitdir"), line(&files.join(".git")))?)
     }
 
@@ -132,6 +137,10 @@ impl Worktree<'_> {
     }
 }
 
+fn line(path: &Path) -> String {
+    format!("{}\n", path.display())
+}
+
 /// The user's settings, and a ban on pruning the objects, whose other refs it cannot see.
 fn config(common: &Path, object_format: &str) -> String {
     let users = common.join("config").display().to_string();
@@ -164,6 +173,10 @@ fn copy_missing(from: &Path, to: &Path) -> io::Result<()> {
     } else {
         Ok(())
     }
+}
+
+fn remove_link(path: &Path) -> io::Result<()> {
+    if path.is_symlink() { fs::remove_file(path) } else { Ok(()) }
 }
 
 fn unless_there(error: io::Error) -> io::Result<()> {
