@@ -35,6 +35,18 @@ install_tools() {
   install_packages "$SHOGUN_TEST_TOOLS/node"
 }
 
+# The DuckDB CLI, which its makers publish on PyPI.
+install_duckdb() {
+  local folder="$SHOGUN_TEST_TOOLS/duckdb"
+  if ! cmp -s tests/tools/duckdb.txt "$folder/.installed.txt"; then
+    need pip3 "The tests install DuckDB with it. On Debian: apt-get install python3-pip"
+    step "Installing DuckDB in $folder"
+    pip3 install --quiet --no-deps --upgrade --target "$folder" --requirement tests/tools/duckdb.txt
+    chmod +x "$folder/duckdb_cli/duckdb"
+    cp tests/tools/duckdb.txt "$folder/.installed.txt"
+  fi
+}
+
 target_dir() {
   cargo metadata --format-version 1 --no-deps |
     node -p 'JSON.parse(fs.readFileSync(0, "utf8")).target_directory'

@@ -10,10 +10,13 @@ mod doctor;
 mod health;
 mod restore;
 mod review;
+mod run;
 mod schema;
 mod serve;
+mod sql;
 mod status;
 mod stop;
+mod task;
 mod threads;
 mod up;
 
@@ -50,6 +53,13 @@ enum Command {
     Chat(chat::Chat),
     /// Show the chat channels' health, and approve those who ask to give orders
     Channels(channels::Channels),
+    /// Repeat a task until its criteria are met
+    Run(Box<run::Run>),
+    /// Look at tasks, and move them step by step
+    #[command(subcommand)]
+    Task(task::Task),
+    /// Query the tasks, mail and turns with DuckDB
+    Sql(sql::Sql),
     /// Show the services, the agents and what they have used
     Status(status::Status),
     /// List the threads
@@ -91,6 +101,9 @@ impl Cli {
             Command::Ask(command) => command.run(&root).await,
             Command::Chat(command) => command.run(&root).await,
             Command::Channels(command) => command.run(&root).await,
+            Command::Run(command) => command.run(&root).await,
+            Command::Task(command) => command.run(&root).await,
+            Command::Sql(command) => command.run(&root).await,
             Command::Status(command) => command.run(&root).await,
             Command::Threads(command) => command.run(&root).await,
             Command::Stop(command) => command.run(&root).await,

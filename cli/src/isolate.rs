@@ -5,7 +5,7 @@ use shogun_proto::v1::{GetThreadRequest, Isolation};
 
 use crate::{client::Client, terminal::note};
 
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone, Copy, Default)]
 pub(crate) struct Isolate {
     /// Work in git worktrees, and leave your files alone until `shogun apply`
     #[arg(long, overrides_with = "no_isolate")]

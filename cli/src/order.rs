@@ -1,5 +1,6 @@
 //! Follows an order until it ends or needs the king, for `ask` and `continue`.
 
+mod hold;
 mod progress;
 mod tracker;
 
@@ -12,6 +13,7 @@ use shogun_proto::v1::{
 };
 use shogun_rpc::{Reconnect, is_passing};
 
+pub(crate) use self::hold::until_held;
 use self::tracker::{News, Tracker};
 use crate::{
     client::{Client, refusal},

@@ -16,6 +16,10 @@ pub(crate) struct Root {
 }
 
 impl Root {
+    pub(crate) fn at(path: PathBuf) -> Self {
+        Self { root: Some(path) }
+    }
+
     pub(crate) fn path(&self) -> PathBuf {
         self.first_of(&["SHOGUN_ROOT"])
     }

@@ -10,13 +10,14 @@ pub(crate) enum Service {
     Registry,
     Watcher,
     Runner(Role),
+    TaskEngine,
     Gateway,
 }
 
 impl Service {
     /// A whole system, in the order in which it starts best.
     pub(crate) fn all() -> Vec<Self> {
-        let others = [Self::Registry, Self::Watcher, Self::Gateway];
+        let others = [Self::Registry, Self::Watcher, Self::Gateway, Self::TaskEngine];
         others.into_iter().chain(Role::ALL.map(Self::Runner)).collect()
     }
 
@@ -26,6 +27,7 @@ impl Service {
             Self::Registry => shogun_rpc::REGISTRY,
             Self::Watcher => "mailbox-watcher",
             Self::Runner(_) => "agent-runner",
+            Self::TaskEngine => shogun_task_engine::NAME,
             Self::Gateway => "gateway",
         }
     }
@@ -35,6 +37,7 @@ impl Service {
             Self::Registry => shogun_thread_registry::run(context).await,
             Self::Watcher => shogun_mailbox_watcher::run(context).await,
             Self::Runner(role) => shogun_agent_runner::run(context, role).await,
+            Self::TaskEngine => shogun_task_engine::run(context).await,
             Self::Gateway => shogun_gateway::run(context).await,
         }
     }

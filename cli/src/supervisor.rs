@@ -86,7 +86,7 @@ impl Plan {
                 command.args(["--listen", &self.gateway.to_string()]);
                 command.args(self.allow_plaintext.then_some("--allow-plaintext"));
             }
-            Service::Registry | Service::Watcher => {}
+            Service::Registry | Service::Watcher | Service::TaskEngine => {}
         }
         command.args(self.provider.iter().map(|name| format!("--provider={name}")));
         command.arg("--root").arg(workspace.root()).arg("--supervised");

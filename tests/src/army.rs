@@ -8,10 +8,11 @@ use crate::wait::eventually;
 use crate::workspace::Workspace;
 
 /// The processes that `up` supervises, as `status` names them.
-pub const SERVICES: [&str; 7] = [
+pub const SERVICES: [&str; 8] = [
     "thread-registry",
     "mailbox-watcher",
     "gateway",
+    "task-engine",
     "agent-runner-shogun",
     "agent-runner-karou",
     "agent-runner-ashigaru",

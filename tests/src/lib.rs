@@ -16,6 +16,7 @@ mod process;
 mod provider;
 mod repository;
 mod siege;
+mod task;
 mod tools;
 mod wait;
 mod workspace;

@@ -22,6 +22,7 @@ mod runner;
 mod scripts;
 mod sizes;
 mod stop;
+mod tasks;
 mod threads;
 mod untidy;
 mod waiting;

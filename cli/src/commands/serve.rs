@@ -26,6 +26,7 @@ enum Name {
     ThreadRegistry,
     MailboxWatcher,
     AgentRunner,
+    TaskEngine,
     Gateway,
 }
 
@@ -115,6 +116,7 @@ impl Serve {
             (_, Some(_)) => Err(usage("--role is only for an agent-runner")),
             (Name::ThreadRegistry, None) => Ok(Service::Registry),
             (Name::MailboxWatcher, None) => Ok(Service::Watcher),
+            (Name::TaskEngine, None) => Ok(Service::TaskEngine),
             (Name::Gateway, None) => Ok(Service::Gateway),
         }
     }

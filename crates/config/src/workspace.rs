@@ -90,6 +90,11 @@ impl Workspace {
         self.base.join("worktrees")
     }
 
+    /// One folder for each task of the task loop.
+    pub fn tasks(&self) -> PathBuf {
+        self.base.join("tasks")
+    }
+
     /// The locks and addresses of running processes.
     pub fn run(&self) -> PathBuf {
         self.base.join("run")

@@ -4,7 +4,7 @@ use axum::{
     Json,
     extract::{FromRequestParts, Path, State},
 };
-use http::{HeaderMap, StatusCode, request::Parts};
+use http::{StatusCode, request::Parts};
 use serde::{Deserialize, Serialize};
 use shogun_proto::v1;
 use shogun_rpc::Connection;
@@ -50,10 +50,22 @@ impl<S: Send + Sync> FromRequestParts<S> for TaskPath {
     }
 }
 
-fn idempotency_key(headers: &HeaderMap) -> Result<String, ApiError> {
-    let key = headers.get("idempotency-key").map(|key| key.to_str()).transpose();
-    let key = key.map_err(|_| ApiError::bad_request("Idempotency-Key must be ASCII"))?;
-    Ok(key.unwrap_or_default().to_owned())
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+struct Once {
+    /// A repeat with this key changes nothing, and gets the task as it is then.
+    #[param(rename = "Idempotency-Key", value_type = Option<String>, nullable = false)]
+    idempotency_key: String,
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Once {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let key = parts.headers.get("idempotency-key").map(|key| key.to_str()).transpose();
+        let key = key.map_err(|_| ApiError::bad_request("Idempotency-Key must be ASCII"))?;
+        Ok(Self { idempotency_key: key.unwrap_or_default().to_owned() })
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -84,8 +96,8 @@ struct NewTask {
     provider: String,
     /// The executing step is an order to shogun.
     army: bool,
-    /// The work is done in a git worktree.
-    isolate: bool,
+    /// The work is done in a git worktree. Absent means the configured default.
+    isolate: Option<bool>,
     /// Files, folders or globs that must not change.
     protected_paths: Vec<String>,
     /// Store it, and wait to be advanced or resumed.
@@ -94,16 +106,12 @@ struct NewTask {
 
 /// Start a task
 #[utoipa::path(
-    post, path = "/api/tasks", request_body = NewTask,
-    params(
-        ("Idempotency-Key" = Option<String>, Header, nullable = false,
-            description = "A repeat with this key gets the same task and starts nothing."),
-    ),
+    post, path = "/api/tasks", params(Once), request_body = NewTask,
     responses((status = OK, body = Task))
 )]
 async fn create_task(
     State(registry): State<Connection>,
-    headers: HeaderMap,
+    Once { idempotency_key }: Once,
     JsonBody(new): JsonBody<NewTask>,
 ) -> ApiResult<Task> {
     let request = v1::CreateTaskRequest {
@@ -117,7 +125,7 @@ async fn create_task(
         isolate: new.isolate,
         protected_paths: new.protected_paths,
         hold: new.hold,
-        idempotency_key: idempotency_key(&headers)?,
+        idempotency_key,
         ..v1::CreateTaskRequest::default()
     };
     required(registry.tasks().create_task(request).await?.into_inner().task).map(Json)
@@ -157,14 +165,14 @@ async fn get_task(
 
 /// Let a held task do its intake, or one iteration
 #[utoipa::path(
-    post, path = "/api/tasks/{id}/advance", params(TaskPath), responses((status = OK, body = Task))
+    post, path = "/api/tasks/{id}/advance", params(TaskPath, Once),
+    responses((status = OK, body = Task))
 )]
 async fn advance_task(
     State(registry): State<Connection>,
     TaskPath { id }: TaskPath,
-    headers: HeaderMap,
+    Once { idempotency_key }: Once,
 ) -> ApiResult<Task> {
-    let idempotency_key = idempotency_key(&headers)?;
     let request = v1::AdvanceTaskRequest { task_id: id, idempotency_key };
     required(registry.tasks().advance_task(request).await?.into_inner().task).map(Json)
 }
@@ -179,16 +187,16 @@ struct TaskResumption {
 
 /// Let a task run to its end, even one that ended unfinished
 #[utoipa::path(
-    post, path = "/api/tasks/{id}/resume", params(TaskPath), request_body = TaskResumption,
+    post, path = "/api/tasks/{id}/resume", params(TaskPath, Once),
+    request_body = TaskResumption,
     responses((status = OK, body = Task))
 )]
 async fn resume_task(
     State(registry): State<Connection>,
     TaskPath { id }: TaskPath,
-    headers: HeaderMap,
+    Once { idempotency_key }: Once,
     JsonBody(TaskResumption { max_iterations }): JsonBody<TaskResumption>,
 ) -> ApiResult<Task> {
-    let idempotency_key = idempotency_key(&headers)?;
     let request = v1::ResumeTaskRequest { task_id: id, max_iterations, idempotency_key };
     required(registry.tasks().resume_task(request).await?.into_inner().task).map(Json)
 }
@@ -196,21 +204,22 @@ async fn resume_task(
 #[derive(Deserialize, ToSchema)]
 struct TaskAnswer {
     /// One text for all of the questions.
+    #[schema(min_length = 1)]
     answer: String,
 }
 
 /// Answer the questions of a task's intake
 #[utoipa::path(
-    post, path = "/api/tasks/{id}/answer", params(TaskPath), request_body = TaskAnswer,
+    post, path = "/api/tasks/{id}/answer", params(TaskPath, Once),
+    request_body = TaskAnswer,
     responses((status = OK, body = Task))
 )]
 async fn answer_task(
     State(registry): State<Connection>,
     TaskPath { id }: TaskPath,
-    headers: HeaderMap,
+    Once { idempotency_key }: Once,
     JsonBody(TaskAnswer { answer }): JsonBody<TaskAnswer>,
 ) -> ApiResult<Task> {
-    let idempotency_key = idempotency_key(&headers)?;
     let request = v1::AnswerTaskRequest { task_id: id, answer, idempotency_key };
     required(registry.tasks().answer_task(request).await?.into_inner().task).map(Json)
 }
@@ -218,21 +227,22 @@ async fn answer_task(
 #[derive(Deserialize, ToSchema)]
 struct InjectedResult {
     /// JSON or other text, not blank and at most 64 KiB.
+    #[schema(min_length = 1)]
     result: String,
 }
 
 /// Give a task's next iteration a result from outside
 #[utoipa::path(
-    post, path = "/api/tasks/{id}/inject-result", params(TaskPath), request_body = InjectedResult,
+    post, path = "/api/tasks/{id}/inject-result", params(TaskPath, Once),
+    request_body = InjectedResult,
     responses((status = OK, body = Task))
 )]
 async fn inject_result(
     State(registry): State<Connection>,
     TaskPath { id }: TaskPath,
-    headers: HeaderMap,
+    Once { idempotency_key }: Once,
     JsonBody(InjectedResult { result }): JsonBody<InjectedResult>,
 ) -> ApiResult<Task> {
-    let idempotency_key = idempotency_key(&headers)?;
     let request = v1::InjectResultRequest { task_id: id, result, idempotency_key };
     required(registry.tasks().inject_result(request).await?.into_inner().task).map(Json)
 }

@@ -10,6 +10,7 @@ mod mail;
 mod merge;
 mod round;
 mod stream;
+mod task;
 mod tracing;
 mod turn;
 
@@ -25,6 +26,7 @@ const CASES: &[(&str, Case)] = &[
     ("round", || Box::pin(round::measure())),
     ("merge", || Box::pin(merge::measure())),
     ("idle", || Box::pin(idle::measure())),
+    ("task", || Box::pin(task::measure())),
     ("turn", || Box::pin(turn::measure())),
     ("stream", || Box::pin(stream::measure())),
     ("tracing", || Box::pin(tracing::measure())),

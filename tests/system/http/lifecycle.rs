@@ -34,7 +34,8 @@ async fn a_gateway_started_first_says_what_it_waits_for_and_ends_with_streams_op
     assert!(!process.stderr().contains(TOKEN), "the link is shown only once it is of use");
 
     let _watcher = workspace.spawn(&["serve", "mailbox-watcher"]);
-    let _runners = ["shogun", "karou", "ashigaru"]
+    let _engine = workspace.spawn(&["serve", "task-engine"]);
+    let _runners = ["shogun", "karou", "ashigaru", "task"]
         .map(|role| workspace.spawn(&["serve", "agent-runner", "--role", role]));
     let healthy = async || health().send().await.unwrap().status().is_success().then_some(());
     eventually("all services", healthy).await;

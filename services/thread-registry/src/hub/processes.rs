@@ -35,7 +35,7 @@ impl Processes {
 
     /// Those present and those missed, in the order in which mail passes through them.
     pub(crate) fn list(&self) -> Vec<Process> {
-        let services = ["gateway", REGISTRY, "mailbox-watcher"].map(str::to_owned);
+        let services = ["gateway", REGISTRY, "mailbox-watcher", "task-engine"].map(str::to_owned);
         let runners = Role::ALL.map(|role| format!("agent-runner-{role}"));
         let needed: Vec<_> = services.into_iter().chain(runners).collect();
 

@@ -1,0 +1,41 @@
+use clap::Args;
+
+use crate::{
+    exit::Exit,
+    order::Reporting,
+    root::Root,
+    task::{NewTask, Place, Start},
+    terminal::note,
+};
+
+#[derive(Args)]
+pub(super) struct Run {
+    #[command(flatten)]
+    new: NewTask,
+    /// Go on with this task, from the phase that it is in
+    #[arg(short, long, value_name = "ID")]
+    resume: Option<String>,
+    /// endless8's flag for what is shown here anyway.
+    #[arg(short = 'V', long, hide = true)]
+    verbose: bool,
+    #[command(flatten)]
+    reporting: Reporting,
+    #[command(flatten)]
+    place: Place,
+}
+
+impl Run {
+    pub(super) async fn run(self, root: &Root) -> anyhow::Result<Exit> {
+        let client = self.place.client(root, self.new.provider.clone())?;
+        let start = match self.resume {
+            None => Start::Create(self.new.request(&client)?),
+            Some(id) => {
+                if self.new.is_given() {
+                    note("note: a resumed task keeps its own text and settings; only -m counts.");
+                }
+                Start::Resume { id, max_iterations: self.new.max_iterations }
+            }
+        };
+        start.follow(&client, self.reporting).await
+    }
+}

@@ -1,0 +1,114 @@
+//! The flags that describe a task.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use clap::{Args, ValueHint};
+use shogun_proto::v1::{CreateTaskRequest, Criterion};
+use shogun_task_engine::BadSpec;
+
+use crate::{client::Client, exit::usage, isolate::Isolate};
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Args, Default)]
+pub(crate) struct NewTask {
+    /// What is to be done
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    task: Option<String>,
+    /// A sentence that must be true at the end; a model judges it
+    #[arg(short, long, value_name = "SENTENCE")]
+    criteria: Vec<String>,
+    /// A shell command that must exit with 0 at the end
+    #[arg(long, value_name = "COMMAND")]
+    check: Vec<String>,
+    /// A YAML task file; flags take the place of its keys
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    config: Option<PathBuf>,
+    /// The most iterations, from 1 to 100 [default: 10]
+    #[arg(short, long, value_name = "N")]
+    pub(crate) max_iterations: Option<u32>,
+    /// How long a check may take [default: 600]
+    #[arg(long, value_name = "SECONDS")]
+    command_timeout: Option<f64>,
+    /// A file, folder or glob that must not change, such as the tests
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    protect: Vec<String>,
+    /// Run every step on this provider
+    #[arg(long, value_name = "NAME")]
+    pub(crate) provider: Option<String>,
+    /// Give each iteration to shogun and the whole chain of command
+    #[arg(long)]
+    army: bool,
+    #[command(flatten)]
+    isolate: Isolate,
+    /// Keep a copy of the history in this file, relative to the workspace
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    persist: Option<String>,
+}
+
+impl NewTask {
+    pub(crate) fn in_file(config: PathBuf) -> Self {
+        Self { config: Some(config), ..Self::default() }
+    }
+
+    /// Whether it says anything that a resumed task would not heed.
+    pub(crate) fn is_given(&self) -> bool {
+        let lists = [&self.criteria, &self.check, &self.protect];
+        let texts = [&self.task, &self.provider, &self.persist];
+        lists.iter().any(|list| !list.is_empty())
+            || texts.iter().any(|text| text.is_some())
+            || self.config.is_some()
+            || self.command_timeout.is_some()
+            || self.army
+            || self.isolate.choice().is_some()
+    }
+
+    /// Refuses a bad one before any service is started.
+    pub(crate) fn request(self, client: &Client) -> anyhow::Result<Box<CreateTaskRequest>> {
+        let sentences =
+            self.criteria.into_iter().map(|text| Criterion { text, ..Criterion::default() });
+        let commands =
+            self.check.into_iter().map(|command| Criterion { command, ..Criterion::default() });
+        let request = CreateTaskRequest {
+            config: self.config.as_deref().map(read_text).transpose()?.unwrap_or_default(),
+            text: self.task.unwrap_or_default(),
+            criteria: commands.chain(sentences).collect(),
+            max_iterations: self.max_iterations,
+            command_timeout_seconds: self.command_timeout,
+            provider: self.provider.unwrap_or_default(),
+            army: self.army,
+            isolate: self.isolate.choice(),
+            protected_paths: self.protect,
+            persist: self.persist.unwrap_or_default(),
+            ..CreateTaskRequest::default()
+        };
+        match (shogun_task_engine::check(&request, &client.settings), self.config) {
+            (Ok(()), _) => Ok(Box::new(request)),
+            (Err(BadSpec::File(cause)), Some(file)) => {
+                Err(usage(format!("{}, {cause}", file.display())))
+            }
+            (Err(bad), _) => Err(usage(bad)),
+        }
+    }
+}
+
+/// A file in any encoding that mail may have. `-` is standard input.
+pub(crate) fn read_text(path: &Path) -> anyhow::Result<String> {
+    let read = || {
+        let source: Box<dyn Read> = if path == Path::new("-") {
+            Box::new(io::stdin())
+        } else {
+            Box::new(File::open(path)?)
+        };
+        let mut bytes = Vec::new();
+        if source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+            return Err(io::Error::other("it is over 1 MiB"));
+        }
+        shogun_text::decode(&bytes).map_err(io::Error::other)
+    };
+    read().map_err(|cause| usage(format!("cannot read {}: {cause}", path.display())))
+}

@@ -1,0 +1,108 @@
+//! Orders and jobs in the registry. Every call has a key, so it can be repeated after any crash.
+
+use shogun_proto::v1::{self, JobResult, OrderStatus, TurnOutcome, work::Kind};
+use shogun_rpc::{Connection, Reconnect, is_passing};
+use tonic::{Code, Response, Status};
+
+use crate::task::{self, Order, Task};
+
+/// Why a step cannot give its event.
+#[derive(Debug)]
+pub(crate) enum Halt {
+    Stopped,
+    Broken(String),
+}
+
+impl From<anyhow::Error> for Halt {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Broken(format!("{error:#}"))
+    }
+}
+
+impl From<Status> for Halt {
+    fn from(status: Status) -> Self {
+        match status.code() {
+            // Its order was stopped, or its thread deleted.
+            Code::Aborted | Code::NotFound => Self::Stopped,
+            _ => Self::Broken(status.message().to_owned()),
+        }
+    }
+}
+
+/// Opens the task's next order, in its thread if that still exists.
+pub(crate) async fn open(registry: &Connection, task: &Task) -> Result<Order, Status> {
+    let mut request = v1::OpenOrderRequest {
+        idempotency_key: format!("task/{}/{}", task.nonce, task.orders.len()),
+        thread_id: task.orders.last().map(|order| order.thread_id.clone()).unwrap_or_default(),
+        title: format!("Task: {}", shogun_text::headline(&task.spec.task, 60)),
+        isolate: task.spec.isolate,
+    };
+    let mut opened = registry.jobs().open_order(request.clone()).await;
+    if opened.as_ref().is_err_and(|status| status.code() == Code::NotFound) {
+        request.thread_id.clear();
+        opened = registry.jobs().open_order(request).await;
+    }
+    let v1::OpenOrderResponse { thread_id, order_id, isolated, .. } = opened?.into_inner();
+    Ok(Order { thread_id, id: order_id, isolated })
+}
+
+/// Closes `order` in the way that fits how the task has come to rest.
+pub(crate) async fn close(registry: &Connection, order: &Order, ending: Option<&task::Ending>) {
+    let status = match ending.map(|ending| ending.status) {
+        None | Some(task::Status::Completed) => OrderStatus::Done,
+        Some(task::Status::MaxIterations | task::Status::Error) => OrderStatus::Failed,
+        Some(task::Status::Cancelled) => OrderStatus::Stopped,
+    };
+    let request = v1::CloseOrderRequest {
+        thread_id: order.thread_id.clone(),
+        order_id: order.id,
+        status: status.into(),
+        reason: ending.map(|ending| ending.reason.clone()).unwrap_or_default(),
+    };
+    let closing = || async { registry.jobs().close_order(request.clone()).await };
+    if let Err(status) = insist(closing).await {
+        tracing::debug!("order {} is not there to close: {}", order.id, status.message());
+    }
+}
+
+/// Returns once the processes of the order's jobs are gone.
+pub(crate) async fn stop(registry: &Connection, order: &Order) -> Result<(), Status> {
+    let scope = v1::StopScope { thread_id: order.thread_id.clone(), ..v1::StopScope::default() };
+    match registry.agents().stop(v1::StopRequest { scope: Some(scope) }).await {
+        Err(status) if status.code() != Code::NotFound => Err(status),
+        _ => Ok(()),
+    }
+}
+
+/// Runs a job, unless the order has run one with this name; then that one's result is returned.
+pub(crate) async fn run(
+    registry: &Connection,
+    order: &Order,
+    name: &str,
+    work: Kind,
+) -> Result<JobResult, Halt> {
+    let request = v1::SubmitJobRequest {
+        idempotency_key: format!("task/{}/{}/{name}", order.thread_id, order.id),
+        thread_id: order.thread_id.clone(),
+        order_id: order.id,
+        work: Some(v1::Work { kind: Some(work) }),
+    };
+    let job_id =
+        insist(|| async { registry.jobs().submit_job(request.clone()).await }).await?.job_id;
+    let request = v1::AwaitJobRequest { job_id };
+    let ended = insist(|| async { registry.jobs().await_job(request).await }).await?;
+    ended.result.filter(|result| result.outcome() != TurnOutcome::Cancelled).ok_or(Halt::Stopped)
+}
+
+async fn insist<T, Call>(call: impl Fn() -> Call) -> Result<T, Status>
+where
+    Call: Future<Output = Result<Response<T>, Status>>,
+{
+    let mut reconnect = Reconnect::default();
+    loop {
+        match call().await {
+            Err(status) if is_passing(&status) => reconnect.wait(&status).await,
+            answer => return answer.map(Response::into_inner),
+        }
+    }
+}

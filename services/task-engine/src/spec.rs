@@ -1,0 +1,314 @@
+//! What the king asked for. It is stored with the task, so a resumed task needs nothing said again.
+
+mod file;
+
+use std::{
+    collections::BTreeMap,
+    ops::RangeInclusive,
+    path::{Component, Path},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+use shogun_config::Settings;
+use shogun_proto::v1;
+
+pub(crate) const DRILL: &str = "drill";
+pub(crate) const NEEDS_A_JUDGE: &str = "a criterion that is a sentence needs a model to judge it, \
+    and drill has none; give commands alone (--check), or name another provider";
+
+const ITERATIONS: RangeInclusive<u32> = 1..=100;
+const MAX_TASK_BYTES: usize = 256 << 10;
+const MAX_CRITERIA: usize = 100;
+const MAX_CRITERION_BYTES: usize = 16 << 10;
+const MAX_TIMEOUT: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// Why a task cannot be started.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BadSpec {
+    /// The line and the cause.
+    #[error("{0}")]
+    File(String),
+    #[error("{0}")]
+    Request(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Spec {
+    pub task: String,
+    pub criteria: Vec<Criterion>,
+    pub max_iterations: u32,
+    pub command_timeout: Timeout,
+    /// Exit codes of a criterion's command that end the task.
+    pub fatal_exit_codes: Vec<i32>,
+    pub protected_paths: Vec<String>,
+    pub provider: Option<String>,
+    pub army: bool,
+    pub isolate: Option<bool>,
+    pub persist: Option<String>,
+    pub history_context_size: usize,
+    pub knowledge_context_size: usize,
+    pub raw_output_context: bool,
+    pub raw_log: bool,
+    pub raw_log_dir: Option<String>,
+    /// The model for steps that run on Claude Code.
+    pub claude_model: Option<String>,
+    pub allowed_tools: Option<Vec<String>>,
+    pub step_timeout: Option<Timeout>,
+    pub max_turns: BTreeMap<Agent, u32>,
+    /// In place of the built-in instructions.
+    pub prompts: BTreeMap<Agent, String>,
+    pub append_system_prompt: Option<String>,
+}
+
+impl Default for Spec {
+    fn default() -> Self {
+        Self {
+            task: String::new(),
+            criteria: Vec::new(),
+            max_iterations: 10,
+            command_timeout: Timeout(Duration::from_secs(600)),
+            fatal_exit_codes: Vec::new(),
+            protected_paths: Vec::new(),
+            provider: None,
+            army: false,
+            isolate: None,
+            persist: None,
+            history_context_size: 5,
+            knowledge_context_size: 10,
+            raw_output_context: false,
+            raw_log: false,
+            raw_log_dir: None,
+            claude_model: None,
+            allowed_tools: None,
+            step_timeout: None,
+            max_turns: BTreeMap::new(),
+            prompts: BTreeMap::new(),
+            append_system_prompt: None,
+        }
+    }
+}
+
+impl Spec {
+    pub(crate) fn from_request(request: &v1::CreateTaskRequest) -> Result<Self, BadSpec> {
+        let mut spec = file::parse(&request.config).map_err(BadSpec::File)?;
+        spec.lay_over(request).and_then(|()| spec.check()).map_err(BadSpec::Request)?;
+        Ok(spec)
+    }
+
+    /// Refuses what is known now to be unable to run. Only a runner knows what auto-detection finds.
+    pub(crate) fn check_providers(&self, settings: &Settings) -> Result<(), BadSpec> {
+        if let Some(name) = &self.provider {
+            let unknown = |problem| BadSpec::Request(format!("provider: {problem}"));
+            settings.config.check_provider(name).map_err(unknown)?;
+        }
+        if self.needs_judge() && self.provider_of(Agent::Judge.id(), settings) == Some(DRILL) {
+            return Err(BadSpec::Request(NEEDS_A_JUDGE.into()));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn provider_of<'a>(&'a self, agent_id: &str, of: &'a Settings) -> Option<&'a str> {
+        self.provider.as_deref().or(of.named_provider(agent_id))
+    }
+
+    pub(crate) fn needs_judge(&self) -> bool {
+        self.sentences().next().is_some()
+    }
+
+    /// The criteria that the judge decides, with their places among all.
+    pub(crate) fn sentences(&self) -> impl Iterator<Item = (usize, &Criterion)> {
+        self.criteria.iter().enumerate().filter(|(_, criterion)| criterion.command.is_none())
+    }
+
+    fn lay_over(&mut self, request: &v1::CreateTaskRequest) -> Result<(), String> {
+        if let Some(text) = given(&request.text) {
+            self.task = text;
+        }
+        if !request.criteria.is_empty() {
+            let criteria = request.criteria.iter().map(|wire| {
+                let timeout = wire.timeout_seconds.map(Timeout::try_from).transpose()?;
+                Criterion::new(&wire.text, given(&wire.command), timeout)
+            });
+            self.criteria = criteria.collect::<Result<_, _>>()?;
+        }
+        if let Some(limit) = request.max_iterations {
+            self.max_iterations = checked_iterations(limit)?;
+        }
+        if let Some(seconds) = request.command_timeout_seconds {
+            self.command_timeout = seconds.try_into()?;
+        }
+        for path in &request.protected_paths {
+            self.protected_paths.push(checked_pattern(path)?);
+        }
+        self.provider = given(&request.provider).or(self.provider.take());
+        self.persist = given(&request.persist).or(self.persist.take());
+        self.army |= request.army;
+        self.isolate = request.isolate.or(self.isolate);
+        Ok(())
+    }
+
+    fn check(&self) -> Result<(), String> {
+        Err(match (self.task.len(), self.criteria.len()) {
+            (0, _) => "the task has no text; give --task, or `task` in the file".into(),
+            (_, 0) => "the task needs at least one criterion; give --criteria or --check, or \
+                       `criteria` in the file"
+                .into(),
+            (bytes, _) if bytes > MAX_TASK_BYTES => {
+                "the task's text is over 256 KiB; name a file in it instead".into()
+            }
+            (_, count) if count > MAX_CRITERIA => {
+                format!("the task has {count} criteria; at most {MAX_CRITERIA} are allowed")
+            }
+            _ => return Ok(()),
+        })
+    }
+}
+
+/// The four steps that take a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Agent {
+    Intake,
+    Executor,
+    Summarizer,
+    Judge,
+}
+
+impl Agent {
+    pub(crate) fn id(self) -> &'static str {
+        match self {
+            Self::Intake => "intake",
+            Self::Executor => "executor",
+            Self::Summarizer => "summarizer",
+            Self::Judge => "judge",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Criterion {
+    /// The sentence, or the command's description, or else the command.
+    pub label: String,
+    pub command: Option<String>,
+    pub timeout: Option<Timeout>,
+}
+
+impl Criterion {
+    fn new(text: &str, command: Option<String>, timeout: Option<Timeout>) -> Result<Self, String> {
+        let label = given(text).or(command.clone()).ok_or("a criterion is blank")?;
+        if label.len().max(command.as_ref().map_or(0, String::len)) > MAX_CRITERION_BYTES {
+            return Err("a criterion is over 16 KiB".into());
+        }
+        Ok(Self { label, command, timeout })
+    }
+}
+
+/// Written as a number of seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "f64", into = "f64")]
+pub(crate) struct Timeout(Duration);
+
+impl Timeout {
+    pub(crate) fn millis(self) -> u64 {
+        u64::try_from(self.0.as_millis()).unwrap_or(u64::MAX).max(1)
+    }
+}
+
+impl TryFrom<f64> for Timeout {
+    type Error = String;
+
+    fn try_from(seconds: f64) -> Result<Self, String> {
+        match Duration::try_from_secs_f64(seconds) {
+            Ok(time) if !time.is_zero() && time <= MAX_TIMEOUT => Ok(Self(time)),
+            _ => {
+                Err(format!("a time-out must be over 0 seconds and at most 30 days, not {seconds}"))
+            }
+        }
+    }
+}
+
+impl From<Timeout> for f64 {
+    fn from(timeout: Timeout) -> Self {
+        timeout.0.as_secs_f64()
+    }
+}
+
+pub(crate) fn checked_iterations(limit: u32) -> Result<u32, String> {
+    within("max_iterations", limit.into(), ITERATIONS)
+}
+
+fn within(key: &str, value: i64, range: RangeInclusive<u32>) -> Result<u32, String> {
+    let fitting = u32::try_from(value).ok().filter(|value| range.contains(value));
+    fitting.ok_or_else(|| {
+        format!("{key} must be from {} to {}, not {value}", range.start(), range.end())
+    })
+}
+
+fn checked_pattern(pattern: &str) -> Result<String, String> {
+    let is_inside = |part: Component| matches!(part, Component::Normal(_) | Component::CurDir);
+    given(pattern).filter(|pattern| Path::new(pattern).components().all(is_inside)).ok_or_else(
+        || format!("a protected path must be relative and inside the project: {pattern:?}"),
+    )
+}
+
+fn given(text: &str) -> Option<String> {
+    Some(shogun_text::normalize(text).trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use shogun_fuzz::Corpus;
+
+    use super::*;
+
+    fn request(text: usize, criteria: usize, each: usize) -> v1::CreateTaskRequest {
+        let criterion = v1::Criterion { text: "c".repeat(each), ..v1::Criterion::default() };
+        v1::CreateTaskRequest {
+            text: "t".repeat(text),
+            criteria: vec![criterion; criteria],
+            ..Default::default()
+        }
+    }
+
+    #[test]
+    fn a_request_beats_its_file_and_is_held_to_the_limits() {
+        let config = "task: old\ncriteria: [one, two]\nmax_iterations: 4\nisolate: true".into();
+        let spec = Spec::from_request(&v1::CreateTaskRequest {
+            config,
+            isolate: Some(false),
+            ..request(1, 1, 1)
+        })
+        .unwrap();
+        assert_eq!(
+            (spec.task.as_str(), spec.criteria.len(), spec.max_iterations, spec.isolate),
+            ("t", 1, 4, Some(false))
+        );
+
+        assert!(Spec::from_request(&request(256 << 10, 100, 1)).is_ok());
+        let excesses = [
+            (request((256 << 10) + 1, 1, 1), "256 KiB"),
+            (request(1, 101, 1), "at most 100"),
+            (request(1, 1, (16 << 10) + 1), "16 KiB"),
+        ];
+        for (request, limit) in excesses {
+            assert!(Spec::from_request(&request).unwrap_err().to_string().contains(limit));
+        }
+    }
+
+    #[test]
+    fn fuzz_task_files() {
+        let samples =
+            ["task: a\ncriteria:\n  - b\n  - {type: command, command: c, timeout: 1.5}\n"];
+        let words =
+            &["command_timeout: ", "claude_options:\n  ", ".inf", "1e300", "&x ", "*x", "---\n"];
+        Corpus::new(&samples, words).fuzz(|bytes| {
+            match file::parse(&String::from_utf8_lossy(bytes)) {
+                // Whatever is accepted must survive being stored.
+                Ok(spec) => drop(serde_json::from_value::<Spec>(serde_json::json!(spec)).unwrap()),
+                Err(cause) => assert!(cause.starts_with("line ")),
+            }
+        });
+    }
+}

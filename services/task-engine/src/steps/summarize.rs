@@ -1,0 +1,69 @@
+use std::collections::HashSet;
+
+use super::{Steps, answer};
+use crate::{
+    answer::Digest,
+    jobs::Halt,
+    knowledge::Knowledge,
+    prompt::{self, ends, start},
+    spec::{Agent, DRILL},
+    task::{Event, Execution, Iteration, Summary, Task},
+};
+
+const MAX_REASON_BYTES: usize = 4000;
+const MAX_ENTRY_BYTES: usize = 1000;
+const MAX_ENTRIES: usize = 30;
+
+impl Steps<'_> {
+    pub(super) async fn summarize(
+        &mut self,
+        task: &Task,
+        iteration: &Iteration,
+    ) -> Result<Event, Halt> {
+        let execution = iteration.execution.clone().unwrap_or_default();
+        let mut digest = None;
+        if task.spec.provider_of(Agent::Summarizer.id(), &self.context.settings) != Some(DRILL) {
+            let diff = self.diff(task, &iteration.start.snapshot, iteration).await?;
+            let prompt = prompt::summarizer(task, &execution, &diff);
+            digest = answer(&self.ask(task, Agent::Summarizer, prompt, &Digest::schema()).await?);
+        }
+        // The work is done and can still be judged, so a missing summary ends nothing.
+        let digest = digest.unwrap_or_else(|| by_rote(&execution));
+
+        let discoveries = execution.discoveries.into_iter().map(|content| Knowledge {
+            kind: "discovery".into(),
+            category: "general".into(),
+            content,
+            confidence: "medium".into(),
+            example_file: None,
+        });
+        let summaries = task.iterations.iter().flat_map(|earlier| &earlier.summary);
+        let mut known: HashSet<_> =
+            summaries.flat_map(|summary| &summary.knowledge).map(Knowledge::identity).collect();
+        let entries =
+            digest.knowledge_entries.into_iter().chain(discoveries).map(|entry| Knowledge {
+                content: start(entry.content.trim(), MAX_ENTRY_BYTES),
+                category: start(&entry.category, 100),
+                example_file: entry.example_file.filter(|file| !file.is_empty()),
+                ..entry
+            });
+        let new =
+            entries.filter(|entry| !entry.content.is_empty() && known.insert(entry.identity()));
+        Ok(Event::Summarized(Summary {
+            approach: start(&digest.approach, MAX_ENTRY_BYTES),
+            reason: start(&digest.reason, MAX_REASON_BYTES),
+            next_action: start(&digest.next_action, MAX_REASON_BYTES),
+            knowledge: new.take(MAX_ENTRIES).collect(),
+        }))
+    }
+}
+
+fn by_rote(execution: &Execution) -> Digest {
+    let approach = match (execution.approach.as_str(), execution.files_modified.as_slice()) {
+        ("", []) => "Changed no file".to_owned(),
+        ("", files) => format!("Changed {}", files.join(", ")),
+        (approach, _) => approach.to_owned(),
+    };
+    let reason = ends(&execution.output, MAX_ENTRY_BYTES);
+    Digest { approach, reason, next_action: String::new(), knowledge_entries: Vec::new() }
+}

@@ -1,0 +1,158 @@
+//! One attempt at a task, and what is concluded from it.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use shogun_proto::v1::Usage;
+
+use crate::knowledge::Knowledge;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Iteration {
+    pub number: usize,
+    pub start: Start,
+    pub injected: Vec<String>,
+    pub execution: Option<Execution>,
+    pub summary: Option<Summary>,
+    pub verdicts: Vec<Verdict>,
+    pub judgment: Option<Judgment>,
+    pub usage: Usage,
+    /// This and the next two mean something once it has been judged.
+    pub result: Outcome,
+    pub is_complete: bool,
+    pub judged_at: DateTime<Utc>,
+}
+
+/// The files as the executor found them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Start {
+    pub snapshot: String,
+    /// The merged state of an isolated task. `None` is the workspace.
+    pub directory: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    Success,
+    #[default]
+    Failure,
+    Error,
+}
+
+impl Outcome {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Success => "success",
+            Self::Failure => "failure",
+            Self::Error => "error",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Execution {
+    /// What the executor says of its own work.
+    pub claimed: Outcome,
+    pub output: String,
+    pub approach: String,
+    pub strategy_tags: Vec<String>,
+    pub discoveries: Vec<String>,
+    pub artifacts: Vec<String>,
+    pub tools_used: Vec<String>,
+    pub files_modified: Vec<String>,
+    pub error_type: Option<String>,
+    /// The files as the executor left them.
+    pub snapshot: String,
+    pub protected_changed: Vec<String>,
+    pub protected_diff: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Summary {
+    pub approach: String,
+    pub reason: String,
+    pub next_action: String,
+    pub knowledge: Vec<Knowledge>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Verdict {
+    /// An index into the task's criteria.
+    pub criterion: usize,
+    pub met: bool,
+    pub evidence: String,
+    pub confidence: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Judgment {
+    pub overall_reason: String,
+    pub advice: String,
+}
+
+impl Iteration {
+    pub(super) fn new(number: usize, start: Start, injected: Vec<String>) -> Self {
+        Self {
+            number,
+            start,
+            injected,
+            execution: None,
+            summary: None,
+            verdicts: Vec::new(),
+            judgment: None,
+            usage: Usage::default(),
+            result: Outcome::default(),
+            is_complete: false,
+            judged_at: DateTime::default(),
+        }
+    }
+
+    /// Nobody is asked whether the task is complete: it is if every criterion has been found met.
+    /// Short of that, a claim of success counts only if more criteria hold than before.
+    pub(super) fn conclude(
+        &mut self,
+        judgment: Judgment,
+        criteria: usize,
+        met_before: usize,
+        at: DateTime<Utc>,
+    ) {
+        let is_fair = self.protected_changed().is_empty();
+        self.is_complete = is_fair && self.met() == criteria;
+        self.result = match self.execution.as_ref().map(|execution| execution.claimed) {
+            _ if self.is_complete => Outcome::Success,
+            Some(Outcome::Success) if is_fair && self.met() > met_before => Outcome::Success,
+            Some(Outcome::Error) if is_fair => Outcome::Error,
+            _ => Outcome::Failure,
+        };
+        (self.judgment, self.judged_at) = (Some(judgment), at);
+    }
+
+    /// How many criteria hold.
+    pub(crate) fn met(&self) -> usize {
+        let met = self.verdicts.iter().filter(|verdict| verdict.met);
+        met.map(|verdict| verdict.criterion).collect::<BTreeSet<_>>().len()
+    }
+
+    pub(crate) fn unmet(&self) -> impl Iterator<Item = &Verdict> {
+        self.verdicts.iter().filter(|verdict| !verdict.met)
+    }
+
+    pub(crate) fn protected_changed(&self) -> &[String] {
+        self.execution.as_ref().map_or(&[], |execution| &execution.protected_changed)
+    }
+
+    pub(super) fn changed_files(&self) -> bool {
+        self.execution.as_ref().is_some_and(|execution| execution.snapshot != self.start.snapshot)
+    }
+
+    /// Output is not compared, as it holds times and addresses that differ on every run.
+    pub(super) fn fails_like(&self, other: &Self) -> bool {
+        let criterion = |verdict: &Verdict| verdict.criterion;
+        self.unmet().map(criterion).eq(other.unmet().map(criterion))
+            && self.protected_changed() == other.protected_changed()
+    }
+}

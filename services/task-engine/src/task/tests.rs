@@ -1,0 +1,138 @@
+use shogun_proto::v1::{self, TaskState};
+
+use super::*;
+use crate::records;
+
+pub(crate) struct Trial {
+    pub task: Task,
+    journal: Vec<String>,
+}
+
+impl Trial {
+    pub(crate) fn running(criteria: usize) -> Self {
+        Self::accepted(criteria, Drive::ToTheEnd, 100)
+    }
+
+    fn accepted(criteria: usize, drive: Drive, max_iterations: u32) -> Self {
+        let request = v1::CreateTaskRequest {
+            text: "work".into(),
+            criteria: vec![v1::Criterion { text: "good".into(), ..Default::default() }; criteria],
+            ..Default::default()
+        };
+        let spec = Box::new(Spec::from_request(&request).unwrap());
+        let created = Entry::now(Event::Created { id: "t".into(), nonce: "n".into(), spec });
+        let task = Task::new(&created).unwrap();
+        let mut trial =
+            Self { journal: vec![records::state(&created, Phase::Created, &task)], task };
+        trial.apply(Event::Started { order: Order::default(), drive, max_iterations });
+        trial.apply(Event::Accepted);
+        trial
+    }
+
+    pub(crate) fn apply(&mut self, event: Event) {
+        let (entry, from) = (Entry::now(event), self.task.phase());
+        self.task.apply(&entry);
+        self.journal.push(records::state(&entry, from, &self.task));
+    }
+
+    pub(crate) fn execute(&mut self, execution: Execution) {
+        self.apply(Event::Prepared(Start::default()));
+        self.apply(Event::Executed(Box::new(execution)));
+    }
+
+    fn iterate(&mut self, execution: Execution, met: &[bool]) {
+        self.execute(execution);
+        self.apply(Event::Summarized(Summary::default()));
+        let verdict = |(criterion, &met)| Verdict {
+            criterion,
+            met,
+            evidence: String::new(),
+            confidence: 1.0,
+        };
+        let verdicts = met.iter().enumerate().map(verdict).collect();
+        self.apply(Event::Judged { verdicts, judgment: Judgment::default() });
+    }
+
+    fn resume(&mut self, drive: Drive) {
+        self.apply(Event::Started { order: Order::default(), drive, max_iterations: 100 });
+    }
+}
+
+fn idle() -> Execution {
+    Execution { claimed: Outcome::Success, ..Execution::default() }
+}
+
+fn busy() -> Execution {
+    Execution { snapshot: "changed".into(), ..idle() }
+}
+
+#[test]
+fn only_a_verdict_on_every_criterion_completes_a_task() {
+    let mut trial = Trial::running(2);
+    for met in [&[][..], &[true], &[true, false], &[true, true]] {
+        assert_eq!(trial.task.phase(), Phase::Executing);
+        trial.iterate(busy(), met);
+    }
+    assert_eq!(trial.task.phase(), Phase::Completed);
+    let results: Vec<_> = trial.task.iterations.iter().map(|one| one.result.name()).collect();
+    assert_eq!(results, ["failure", "success", "failure", "success"]);
+}
+
+#[test]
+fn a_changed_protected_file_fails_an_iteration_that_met_everything() {
+    let mut trial = Trial::running(1);
+    trial.iterate(Execution { protected_changed: vec!["test.sh".into()], ..busy() }, &[true]);
+    assert_eq!(trial.task.phase(), Phase::Executing);
+    assert_eq!(trial.task.iterations[0].result, Outcome::Failure);
+}
+
+#[test]
+fn three_idle_iterations_that_fail_alike_end_it_and_a_resume_counts_anew() {
+    let mut trial = Trial::running(2);
+    trial.iterate(idle(), &[false, false]);
+    trial.iterate(idle(), &[false, false]);
+    trial.iterate(busy(), &[false, false]);
+    trial.iterate(idle(), &[false, false]);
+    for _ in 0..2 {
+        for _ in 0..3 {
+            assert_eq!(trial.task.state(), TaskState::Running);
+            trial.iterate(idle(), &[true, false]);
+        }
+        assert!(trial.task.ending().unwrap().reason.starts_with("no progress"));
+        trial.resume(Drive::ToTheEnd);
+    }
+}
+
+#[test]
+fn a_stepped_task_rests_after_each_step_and_fails_at_its_limit() {
+    let mut trial = Trial::accepted(1, Drive::Step, 2);
+    let step = Event::Started { order: Order::default(), drive: Drive::Step, max_iterations: 2 };
+    for number in 1..=2 {
+        assert_eq!((trial.task.state(), trial.task.iteration_number()), (TaskState::Held, number));
+        trial.apply(step.clone());
+        trial.iterate(busy(), &[false]);
+    }
+    assert_eq!(trial.task.phase(), Phase::Failed);
+}
+
+#[test]
+fn a_resume_goes_on_in_the_same_phase_and_history_only_grows() {
+    let mut trial = Trial::running(1);
+    trial.iterate(busy(), &[false]);
+    trial.execute(busy());
+    trial.apply(Event::Ended { status: Status::Cancelled, reason: "stop".into() });
+    let before = records::history(&trial.task, "h");
+
+    trial.resume(Drive::ToTheEnd);
+    assert_eq!((trial.task.phase(), trial.task.iteration_number()), (Phase::Summarizing, 2));
+    trial.apply(Event::Summarized(Summary::default()));
+    trial.apply(Event::Judged { verdicts: Vec::new(), judgment: Judgment::default() });
+    let after = records::history(&trial.task, "h");
+    assert_eq!((before.lines().count(), after.lines().count()), (3, 5));
+    assert!(after.starts_with(&before));
+
+    let mut entries = trial.journal.iter().map(|line| serde_json::from_str(line).unwrap());
+    let mut replayed = Task::new(&entries.next().unwrap()).unwrap();
+    entries.for_each(|entry| replayed.apply(&entry));
+    assert_eq!(replayed, trial.task);
+}

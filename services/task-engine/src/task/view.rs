@@ -1,0 +1,127 @@
+//! A task as clients see it.
+
+use std::path::Path;
+
+use shogun_proto::{
+    time::to_wire,
+    v1::{self, TaskPhase, TaskState, TaskStatus},
+};
+
+use super::{Iteration, Phase, Status, Task};
+
+/// `output.md` has all of it.
+const OUTPUT_BYTES: usize = 4 << 10;
+
+impl Task {
+    /// Leaves out the first `skipped` iterations.
+    pub(crate) fn view(&self, history: &Path, skipped: usize) -> v1::Task {
+        let (spec, last_order) = (&self.spec, self.orders.last());
+        let criteria = spec.criteria.iter().map(|criterion| v1::Criterion {
+            text: criterion.label.clone(),
+            command: criterion.command.clone().unwrap_or_default(),
+            timeout_seconds: criterion.timeout.map(f64::from),
+        });
+        v1::Task {
+            id: self.id.clone(),
+            revision: self.revision,
+            text: spec.task.clone(),
+            criteria: criteria.collect(),
+            phase: TaskPhase::from(self.phase()).into(),
+            state: self.state().into(),
+            status: self.ending().map_or(TaskStatus::Unspecified, |end| end.status.into()).into(),
+            reason: self.ending().map(|ending| ending.reason.clone()).unwrap_or_default(),
+            iteration: narrow(self.iteration_number()),
+            iterations_used: narrow(self.judged().len()),
+            max_iterations: spec.max_iterations,
+            questions: self.questions.clone(),
+            thread_id: last_order.map(|order| order.thread_id.clone()).unwrap_or_default(),
+            army: spec.army,
+            isolate: last_order.map_or(spec.isolate == Some(true), |order| order.isolated),
+            provider: spec.provider.clone().unwrap_or_default(),
+            protected_paths: spec.protected_paths.clone(),
+            usage: Some(self.usage),
+            created_at: Some(to_wire(self.created_at)),
+            updated_at: Some(to_wire(self.updated_at)),
+            history_path: history.display().to_string(),
+            iterations: self.iterations.iter().skip(skipped).map(Iteration::view).collect(),
+        }
+    }
+
+    pub(crate) fn state(&self) -> TaskState {
+        match (self.ending(), self.order()) {
+            (Some(_), _) => TaskState::Ended,
+            (None, Some(_)) => TaskState::Running,
+            (None, None) if self.questions.is_empty() => TaskState::Held,
+            (None, None) => TaskState::Asking,
+        }
+    }
+}
+
+impl Iteration {
+    fn view(&self) -> v1::Iteration {
+        let execution = self.execution.clone().unwrap_or_default();
+        let summary = self.summary.clone().unwrap_or_default();
+        let judgment = self.judgment.clone().unwrap_or_default();
+        let verdicts = self.verdicts.iter().map(|verdict| v1::Evaluation {
+            criterion: narrow(verdict.criterion),
+            met: verdict.met,
+            evidence: verdict.evidence.clone(),
+            confidence: verdict.confidence,
+        });
+        let knowledge = summary.knowledge.into_iter().map(|entry| v1::Knowledge {
+            kind: entry.kind,
+            category: entry.category,
+            content: entry.content,
+            confidence: entry.confidence,
+        });
+        v1::Iteration {
+            number: narrow(self.number),
+            result: self.judgment.as_ref().map_or("", |_| self.result.name()).to_owned(),
+            approach: if self.summary.is_some() { summary.approach } else { execution.approach },
+            reason: summary.reason,
+            output: shogun_text::tail(&execution.output, OUTPUT_BYTES).to_owned(),
+            tools_used: execution.tools_used,
+            files_modified: execution.files_modified,
+            strategy_tags: execution.strategy_tags,
+            discoveries: execution.discoveries,
+            error_type: execution.error_type.unwrap_or_default(),
+            verdicts: verdicts.collect(),
+            protected_changed: execution.protected_changed,
+            overall_reason: judgment.overall_reason,
+            advice: judgment.advice,
+            knowledge: knowledge.collect(),
+            usage: Some(self.usage),
+        }
+    }
+}
+
+impl From<Phase> for TaskPhase {
+    fn from(phase: Phase) -> Self {
+        match phase {
+            Phase::Created => Self::Created,
+            Phase::Intake => Self::Intake,
+            Phase::Executing => Self::Executing,
+            Phase::Summarizing => Self::Summarizing,
+            Phase::Judging => Self::Judging,
+            Phase::Completed => Self::Completed,
+            Phase::Failed => Self::Failed,
+            Phase::Error => Self::Error,
+            Phase::Cancelled => Self::Cancelled,
+        }
+    }
+}
+
+impl From<Status> for TaskStatus {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Completed => Self::Completed,
+            Status::MaxIterations => Self::MaxIterations,
+            Status::Error => Self::Error,
+            Status::Cancelled => Self::Cancelled,
+        }
+    }
+}
+
+fn narrow(count: usize) -> u32 {
+    count.try_into().unwrap_or(u32::MAX)
+}
