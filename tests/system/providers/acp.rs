@@ -1,7 +1,7 @@
 //! ACP agents that the configuration names, and the life of a warm process.
 
 use serde_json::json;
-use shogun_proto::v1::FailureKind;
+use shogun_proto::v1::{FailureKind, OutputKind};
 use shogun_tests::{Provider, Reply, Speaker, Workspace, eventually};
 
 use super::trial::{Trial, replies};
@@ -70,4 +70,37 @@ async fn an_agent_that_dies_at_once_is_a_crash_with_its_words() {
     let outcome = trial.order("", "Speak.", replies([Reply::hang()])).await;
     let told = outcome.fails_with(FailureKind::Crash).told;
     assert!(told.contains("exit code 7: no such flag"), "{told}");
+}
+
+/// Says "Aye." to every prompt, and has forgotten every session that it is asked to load.
+const FORGETFUL: &str = r#"echo started >> starts
+while read -r line; do
+  id=$(echo "$line" | grep -o '"id":[^,}]*' | head -n 1)
+  case "$line" in
+    *'"initialize"'*) answer='"result":{"protocolVersion":1,"agentCapabilities":{"loadSession":true}}' ;;
+    *'"session/new"'*) answer='"result":{"sessionId":"s"}' ;;
+    *'"session/prompt"'*) answer='"result":{"stopReason":"end_turn"}'
+      echo '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"Aye."}}}}' ;;
+    *) answer='"error":{"code":-32603,"message":"no such session"}' ;;
+  esac
+  echo "{\"jsonrpc\":\"2.0\",$id,$answer}"
+done"#;
+
+#[tokio::test]
+async fn a_new_process_that_cannot_load_the_session_lives_to_open_the_next() {
+    let prepare = |workspace: &Workspace| {
+        workspace.install_script("ronin", FORGETFUL);
+        workspace.configure(json!({
+            "provider": "ronin",
+            "models": { "default": "" },
+            "acp": { "ronin": { "command": "ronin" } },
+        }));
+    };
+    let mut trial = Trial::start(Provider::OpenAi, prepare).await;
+    let first = trial.order("", "Speak.", replies([Reply::hang()])).await.says("Aye.");
+    trial.army = trial.army.restart().await;
+
+    let second = trial.order(&first.thread, "Again.", replies([Reply::hang()])).await.says("Aye.");
+    assert!(second.item(OutputKind::Notice).text.contains("no such session"));
+    assert_eq!(trial.workspace().read("starts").lines().count(), 2);
 }

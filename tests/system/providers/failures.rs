@@ -10,7 +10,7 @@ use super::trial::{Trial, replies, running};
 const BALLAST: &str = "ballast-42";
 
 pub(super) async fn check(provider: Provider) {
-    let trial = Trial::start(provider, shorten_own_retries).await;
+    let trial = Trial::start(provider, |workspace| shorten_own_retries(provider, workspace)).await;
     passing(&trial, rate_limit(), FailureKind::RateLimit).await;
     passing(&trial, Reply::error(500, "The server fell over."), FailureKind::Outage).await;
     overflow(&trial).await;
@@ -33,17 +33,18 @@ pub(super) async fn stall(provider: Provider) {
 }
 
 /// Left to themselves, the CLIs retry for minutes before they give up.
-fn shorten_own_retries(workspace: &Workspace) {
+fn shorten_own_retries(provider: Provider, workspace: &Workspace) {
     let none = json!({ "request_max_retries": 0, "stream_max_retries": 0 });
     workspace.configure(json!({
         "codex": { "config": { "model_providers": { "scripted": none } } },
         "claude": { "env": { "CLAUDE_CODE_MAX_RETRIES": "1" } },
-        // From a model that it knows, Gemini CLI falls back to another, and tries that ten times.
-        "gemini": { "model": "scripted" },
-        "models": { "default": "" },
     }));
-    let once = json!({ "general": { "maxAttempts": 1 } });
-    workspace.merge_json(workspace.home().join(".gemini/settings.json"), once);
+    if provider == Provider::Gemini {
+        let once = json!({ "general": { "maxAttempts": 1 } });
+        workspace.merge_json(workspace.home().join(".gemini/settings.json"), once);
+        // From a model that it knows, it falls back to another, and tries that ten times.
+        workspace.configure(json!({ "models": { "default": "scripted" } }));
+    }
 }
 
 /// It is retried, and fails the turn only if it lasts.

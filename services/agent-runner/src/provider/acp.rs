@@ -102,7 +102,7 @@ impl Provider for Acp {
         let is_spoilt = ended.as_ref().is_err_and(|failure| {
             matches!(failure.kind, FailureKind::NotLoggedIn | FailureKind::Crash)
         });
-        if is_spoilt || self.idle.is_zero() {
+        if is_spoilt || !agent.is_initialized() || self.idle.is_zero() {
             agent.stop().await;
         } else {
             self.warm = Some(Warm::keep(agent, self.idle));

@@ -80,6 +80,10 @@ impl Agent {
         })
     }
 
+    pub(super) fn is_initialized(&self) -> bool {
+        self.capabilities.is_some()
+    }
+
     pub(super) fn suits(&mut self, request: &Request<'_>) -> bool {
         let is_open =
             request.session.is_some_and(|id| self.sessions.contains_key(&id.to_owned().into()));
@@ -175,6 +179,8 @@ impl Agent {
         let hello = InitializeRequest::new(ProtocolVersion::V1)
             .client_info(Implementation::new("shogun", env!("CARGO_PKG_VERSION")));
         let capabilities = self.ask(launch, hello).await?.agent_capabilities;
+        // Or a session that fails to open would leave a process that the call's end has killed.
+        self.child.keep_warm().await;
         Ok(self.capabilities.insert(capabilities).clone())
     }
 
