@@ -33,7 +33,7 @@ const CASES: &[(&str, Case)] = &[
     ("compose", || Box::pin(compose::measure())),
     ("scale", || Box::pin(hosts::scale())),
     ("growth", || Box::pin(hosts::growth())),
-    ("failover", || Box::pin(hosts::failover())),
+    ("loss", || Box::pin(hosts::failover())),
 ];
 
 #[tokio::main(flavor = "current_thread")]
