@@ -18,6 +18,25 @@ need() {
   fi
 }
 
+# The ordinary programs that the tests run. Only Debian's family can be served unasked.
+install_programs() {
+  local missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+  command -v cc >/dev/null || missing+=(build-essential)
+  command -v git >/dev/null || missing+=(git)
+  command -v openssl >/dev/null || missing+=(openssl)
+  command -v pip3 >/dev/null || missing+=(python3-pip)
+  command -v "${SHOGUN_CHROMIUM:-chromium}" >/dev/null || missing+=(chromium)
+  command -v initdb >/dev/null || compgen -G "/usr/lib/postgresql/*/bin/initdb" >/dev/null ||
+    missing+=(postgresql)
+  ((${#missing[@]} > 0)) || return 0
+
+  need apt-get "Install these with your system's package manager: ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  step "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -qq --yes --no-install-recommends "${missing[@]}"
+}
+
 # Runs `npm ci` in a folder, unless its lock file is the one that was installed last.
 install_packages() {
   local stamp="$1/node_modules/.installed-lock.json"
