@@ -14,7 +14,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use chrono::{DateTime, Local, NaiveDate, Utc};
+use chrono::{DateTime, Local, NaiveDate, SubsecRound as _, Utc};
 use serde::{Deserialize, Serialize};
 use shogun_config::Config;
 use shogun_mail::{Account, Army, ThreadId};
@@ -37,7 +37,8 @@ pub(crate) struct Now {
 
 impl Now {
     pub(crate) fn read() -> Self {
-        let local = Local::now();
+        // Times are stored in milliseconds, and an event must read the same live and replayed.
+        let local = Local::now().trunc_subsecs(3);
         Self { wall: local.to_utc(), day: local.date_naive(), monotonic: Instant::now() }
     }
 }

@@ -1,7 +1,7 @@
 //! Mail's two steps. A send is *recorded*, which fixes its name and order; it is *delivered* when
 //! the watcher brings its file back. Anyone else's file is delivered without the first step.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, SubsecRound as _, Utc};
 use shogun_mail::{Account, HandName, MAX_BODY_BYTES, MessageName, ThreadId, check_body};
 use shogun_proto::{
     time::{from_wire, to_wire},
@@ -92,7 +92,7 @@ impl Step<'_> {
         file: &v1::IncomingMail,
         known: Option<Known>,
     ) -> Result<(), String> {
-        let at = from_wire(file.modified_at).unwrap_or(self.now.wall);
+        let at = from_wire(file.modified_at).unwrap_or(self.now.wall).trunc_subsecs(3);
         let body = shogun_text::normalize(&file.body);
         let fault = match &known {
             _ if !file.problem.is_empty() => Some(file.problem.as_str()),
