@@ -1036,10 +1036,10 @@ export interface components {
              */
             hold?: boolean;
             /**
-             * @description The work is done in a git worktree.
-             * @default false
+             * @description The work is done in a git worktree. Absent means the configured default.
+             * @default null
              */
-            isolate?: boolean;
+            isolate?: boolean | null;
             /**
              * Format: int32
              * @default null
@@ -1810,7 +1810,7 @@ export interface operations {
         parameters: {
             query?: never;
             header?: {
-                /** @description A repeat with this key gets the same task and starts nothing. */
+                /** @description A repeat with this key changes nothing, and gets the task as it is then. */
                 "Idempotency-Key"?: string;
             };
             path?: never;
@@ -1878,7 +1878,10 @@ export interface operations {
     advance_task: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A repeat with this key changes nothing, and gets the task as it is then. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 /** @description The task's id. */
                 id: string;
@@ -1909,7 +1912,10 @@ export interface operations {
     answer_task: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A repeat with this key changes nothing, and gets the task as it is then. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 /** @description The task's id. */
                 id: string;
@@ -1975,7 +1981,10 @@ export interface operations {
     inject_result: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A repeat with this key changes nothing, and gets the task as it is then. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 /** @description The task's id. */
                 id: string;
@@ -2010,7 +2019,10 @@ export interface operations {
     resume_task: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description A repeat with this key changes nothing, and gets the task as it is then. */
+                "Idempotency-Key"?: string;
+            };
             path: {
                 /** @description The task's id. */
                 id: string;
