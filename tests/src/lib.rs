@@ -1,10 +1,12 @@
 //! The kit of the system tests and benchmarks. It runs the real `shogun` and the real agent CLIs
-//! in a scratch workspace, and fakes only the model. `docs/testing.md` shows how to use it.
+//! in a scratch workspace, and fakes only the model and the chat services.
+//! `docs/testing.md` shows how to use it.
 //!
 //! Helpers panic instead of returning errors. A test that panics prints its services' logs.
 
 mod army;
 mod certificates;
+mod chat;
 mod cluster;
 mod collector;
 mod compose;
@@ -23,6 +25,7 @@ mod workspace;
 
 pub use army::{Army, SERVICES, Service};
 pub use certificates::Certificates;
+pub use chat::{BOT_TOKEN, Call, Chat, ChatService, ChatState, KING, Mishap, Post, Written};
 pub use cluster::Cluster;
 pub use collector::{Collector, Span};
 pub use compose::{Compose, expose_to_containers};

@@ -2,6 +2,7 @@
 
 #![allow(clippy::print_stdout, clippy::print_stderr, reason = "the figures are the output")]
 
+mod chat;
 mod compose;
 mod figure;
 mod hosts;
@@ -26,6 +27,7 @@ const CASES: &[(&str, Case)] = &[
     ("round", || Box::pin(round::measure())),
     ("merge", || Box::pin(merge::measure())),
     ("idle", || Box::pin(idle::measure())),
+    ("chat", || Box::pin(chat::measure())),
     ("task", || Box::pin(task::measure())),
     ("turn", || Box::pin(turn::measure())),
     ("stream", || Box::pin(stream::measure())),

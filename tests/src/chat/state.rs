@@ -1,0 +1,189 @@
+//! What the three fakes have in common.
+
+use std::collections::{HashMap, VecDeque};
+use std::future;
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use axum::http::StatusCode;
+use axum::response::{IntoResponse as _, Response};
+use serde_json::Value;
+use tokio::sync::watch;
+
+/// Each service takes about one message a second in a chat.
+const LEAST_GAP: Duration = Duration::from_millis(900);
+
+/// A user's message.
+#[derive(Clone, Debug, Default)]
+pub struct Written {
+    pub user: u64,
+    pub text: String,
+    /// The group that it is written in, with the bot mentioned if `mentions_bot`.
+    pub group: Option<u64>,
+    pub topic: Option<u64>,
+    pub mentions_bot: bool,
+    /// A name and bytes. No fake states the size, so only counting finds one too large.
+    pub file: Option<(String, Vec<u8>)>,
+}
+
+/// A message from the bot that the service took.
+#[derive(Clone, Debug)]
+pub struct Post {
+    pub chat: u64,
+    pub topic: Option<u64>,
+    /// As a reader sees it.
+    pub text: String,
+    pub request: Value,
+    pub at: Instant,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub method: &'static str,
+    pub body: Value,
+    pub at: Instant,
+}
+
+/// How a call goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mishap {
+    None,
+    /// It has no effect, and gets this status in the service's own words.
+    Status(u16),
+    /// It gets 429, and so does any message within this many seconds, which is an offence too.
+    RateLimit(u64),
+    /// It has no effect and no answer.
+    Hang,
+}
+
+#[derive(Default)]
+pub struct ChatState {
+    pub written: Vec<Written>,
+    pub posts: Vec<Post>,
+    pub calls: Vec<Call>,
+    /// The rules that the bot has broken.
+    pub offences: Vec<String>,
+    /// The messages that the bot has not acknowledged, by their place in `written`.
+    pub unconfirmed: Vec<usize>,
+    /// The long polls or sockets that are open now, and how many there have been.
+    pub open: usize,
+    pub opened: usize,
+    /// This many more sockets say hello and then nothing, not even to a ping or a heartbeat.
+    pub mute_sockets: usize,
+    /// Discord's session: the messages dispatched in it.
+    pub session: Option<Vec<usize>>,
+    pub drops_resumes: bool,
+    /// In place of Discord's 41,250 ms.
+    pub heartbeat_ms: Option<u64>,
+    pub(super) script: HashMap<&'static str, VecDeque<Mishap>>,
+    pub(super) pushed: Vec<Value>,
+    limited_until: Option<Instant>,
+}
+
+impl ChatState {
+    pub fn posts_with(&self, needle: &str) -> Vec<&Post> {
+        self.posts.iter().filter(|post| post.text.contains(needle)).collect()
+    }
+
+    pub fn calls_of(&self, method: &str) -> impl Iterator<Item = &Call> {
+        self.calls.iter().filter(move |call| call.method == method)
+    }
+
+    pub(super) fn offer(&mut self, index: usize) {
+        self.unconfirmed.push(index);
+        self.session.iter_mut().for_each(|session| session.push(index));
+    }
+
+    /// `Err` is how many seconds the bot must wait.
+    pub(super) fn post(&mut self, post: Post) -> Result<(), u64> {
+        let last = self.posts.iter().rfind(|earlier| earlier.chat == post.chat);
+        if self.limited_until.is_some_and(|until| post.at < until) {
+            self.offences.push("it sent before the time that a 429 named".into());
+        } else if last.is_some_and(|last| post.at - last.at < LEAST_GAP) {
+            self.offences.push("it sent faster than one message a second".into());
+        } else {
+            self.posts.push(post);
+            return Ok(());
+        }
+        Err(1)
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Shared {
+    pub(super) address: SocketAddr,
+    pub(super) state: watch::Sender<ChatState>,
+}
+
+/// Counts as open until it is dropped.
+pub(super) struct Opened {
+    shared: Shared,
+    /// From 1.
+    pub(super) number: usize,
+    pub(super) is_mute: bool,
+}
+
+impl Shared {
+    pub(super) fn change<T>(&self, change: impl FnOnce(&mut ChatState) -> T) -> T {
+        let mut outcome = None;
+        self.state.send_modify(|state| outcome = Some(change(state)));
+        outcome.expect("the closure has run")
+    }
+
+    pub(super) fn offend(&self, offence: impl Into<String>) {
+        self.change(|state| state.offences.push(offence.into()));
+    }
+
+    /// Notes a call, and says how the test wants it to go.
+    pub(super) async fn call(&self, method: &'static str, body: &Value) -> Mishap {
+        let mishap = self.change(|state| {
+            state.calls.push(Call { method, body: body.clone(), at: Instant::now() });
+            let mishap = state.script.get_mut(method).and_then(VecDeque::pop_front);
+            if let Some(Mishap::RateLimit(seconds)) = mishap {
+                state.limited_until = Some(Instant::now() + Duration::from_secs(seconds));
+            }
+            mishap.unwrap_or(Mishap::None)
+        });
+        if mishap == Mishap::Hang { future::pending().await } else { mishap }
+    }
+
+    pub(super) fn open(&self) -> Opened {
+        self.change(|state| {
+            let is_mute = state.mute_sockets > 0;
+            state.mute_sockets = state.mute_sockets.saturating_sub(1);
+            (state.open, state.opened) = (state.open + 1, state.opened + 1);
+            Opened { shared: self.clone(), number: state.opened, is_mute }
+        })
+    }
+
+    /// The attachment of the message at `index`.
+    pub(super) async fn download(&self, index: usize) -> Response {
+        if let Mishap::Status(status) = self.call("download", &Value::Null).await {
+            return code(status).into_response();
+        }
+        let file = self.state.borrow().written.get(index).and_then(|written| written.file.clone());
+        file.map(|(_, bytes)| bytes).ok_or(StatusCode::NOT_FOUND).into_response()
+    }
+}
+
+impl Opened {
+    /// Ends when a later poll or socket has been opened.
+    pub(super) async fn superseded(&self) {
+        let mut state = self.shared.state.subscribe();
+        drop(state.wait_for(|state| state.opened > self.number).await);
+    }
+}
+
+impl Drop for Opened {
+    fn drop(&mut self) {
+        self.shared.change(|state| state.open -= 1);
+    }
+}
+
+pub(super) fn code(status: u16) -> StatusCode {
+    StatusCode::from_u16(status).expect("an HTTP status")
+}
+
+pub(super) fn unescaped(text: &str) -> String {
+    text.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", "\"").replace("&amp;", "&")
+}

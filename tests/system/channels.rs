@@ -1,0 +1,78 @@
+//! Orders by chat, against fake services on loopback.
+
+/// Makes a test of each scenario for each service.
+macro_rules! on_every_service {
+    ($($scenario:ident),* $(,)?) => {$(
+        mod $scenario {
+            use shogun_tests::ChatService;
+
+            #[tokio::test]
+            async fn telegram() {
+                super::$scenario(ChatService::Telegram).await;
+            }
+
+            #[tokio::test]
+            async fn discord() {
+                super::$scenario(ChatService::Discord).await;
+            }
+
+            #[tokio::test]
+            async fn slack() {
+                super::$scenario(ChatService::Slack).await;
+            }
+        }
+    )*};
+}
+
+mod access;
+mod commands;
+mod connections;
+mod crashes;
+mod file;
+mod orders;
+mod replies;
+mod terminal;
+mod tripwire;
+
+use serde_json::Value;
+use shogun_tests::{Army, Chat, ChatService, Gateway, KING, Workspace, eventually};
+
+/// A system whose bot is connected.
+async fn up(service: ChatService) -> (Chat, Army) {
+    let chat = Chat::start(service).await;
+    let army = Workspace::drill().connect(&chat).up().await;
+    in_state(&army, service.name(), "up").await;
+    (chat, army)
+}
+
+async fn channel(gateway: &Gateway, id: &str, matches: impl Fn(&Value) -> bool) -> Value {
+    eventually(&format!("a change in the {id} channel"), async || {
+        let listed = gateway.get("/api/channels").await;
+        listed["channels"].as_array()?.iter().find(|c| c["id"] == id && matches(c)).cloned()
+    })
+    .await
+}
+
+async fn in_state(gateway: &Gateway, id: &str, state: &str) -> Value {
+    channel(gateway, id, |channel| channel["state"] == state).await
+}
+
+/// Gives an order and waits for the answer, in which `drill` quotes it.
+async fn round_trip(chat: &Chat, order: &str) {
+    chat.say(KING, order);
+    chat.answer(order).await;
+}
+
+/// All that the king has ordered, oldest first.
+async fn orders(gateway: &Gateway) -> Vec<String> {
+    let mail = gateway.events().await.into_iter().filter_map(|event| match event.kind? {
+        shogun_proto::v1::event::Kind::Message(mail) if mail.from == "king" => Some(mail.body),
+        _ => None,
+    });
+    mail.collect()
+}
+
+/// Newest first.
+async fn threads(gateway: &Gateway) -> Vec<Value> {
+    gateway.get("/api/threads").await["threads"].as_array().unwrap().clone()
+}

@@ -1,0 +1,143 @@
+//! Who may give orders, and who may see a token.
+
+use reqwest::Method;
+use serde_json::json;
+use shogun_tests::{BOT_TOKEN, Chat, ChatService, KING, Mishap, Workspace};
+
+use super::{channel, in_state, orders, round_trip, up};
+
+const STRANGER: u64 = 99;
+
+on_every_service!(
+    a_stranger_gives_orders_only_between_approval_and_revocation,
+    a_wrong_token_is_tried_and_reported_once,
+);
+
+async fn a_stranger_gives_orders_only_between_approval_and_revocation(service: ChatService) {
+    let (chat, army) = up(service).await;
+    let (name, id) = (service.name(), service.user_id(STRANGER));
+    chat.say(STRANGER, "too early");
+    chat.say(STRANGER, "/status");
+    let offer = chat.answer("shogun channels approve").await;
+    round_trip(&chat, "the king's").await;
+    let pairings = channel(&army, name, |_| true).await["pairings"].clone();
+    let [pairing] = &pairings.as_array().unwrap()[..] else { panic!("{pairings}") };
+    let code = pairing["code"].as_str().unwrap();
+    assert!(offer.text.contains(code) && pairing["sender"] == id, "{offer:?}");
+
+    let listed = army.workspace.run(&["channels"]).await.success().stdout;
+    assert!(listed.contains(code) && listed.contains("shogun_bot"), "{listed}");
+    army.workspace.run(&["channels", "approve", &code.to_lowercase()]).await.success();
+    assert_eq!(chat.answer("You are approved").await.chat, STRANGER);
+    let again = army.request(Method::POST, &format!("/api/pairings/{code}/approve"));
+    assert_eq!(again.send().await.unwrap().status(), 404);
+
+    army.crash("gateway").await;
+    chat.say(STRANGER, "in good time");
+    chat.answer("in good time").await;
+    let revoke = army.request(Method::DELETE, &format!("/api/channels/{name}/admitted/{id}"));
+    assert_eq!(revoke.send().await.unwrap().status(), 200);
+    round_trip(&chat, "the king's again").await;
+    chat.say(STRANGER, "too late");
+    let waiting = channel(&army, name, |channel| channel["pairings"] != json!([])).await;
+    let deny = format!("/api/pairings/{}", waiting["pairings"][0]["code"].as_str().unwrap());
+    assert_eq!(army.request(Method::DELETE, &deny).send().await.unwrap().status(), 200);
+
+    assert_eq!(orders(&army).await, ["the king's", "in good time", "the king's again"]);
+}
+
+#[tokio::test]
+async fn nobody_is_admitted_by_default_and_strangers_get_ten_codes_at_most() {
+    let chat = Chat::start(ChatService::Telegram).await;
+    let nobody = json!({ "channels": { "telegram": { "allow": [] } } });
+    let army = Workspace::drill().connect(&chat).configure(nobody).up().await;
+    (1..=15).for_each(|user| chat.say(user, "$ touch intruded"));
+    chat.until("all to be confirmed", |state| state.unconfirmed.is_empty()).await;
+
+    assert_eq!(in_state(&army, "telegram", "up").await["pairings"].as_array().unwrap().len(), 10);
+    assert_eq!(orders(&army).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn with_pairing_off_a_stranger_gets_no_answer() {
+    let chat = Chat::start(ChatService::Telegram).await;
+    let off = json!({ "channels": { "pairing": false } });
+    let army = Workspace::drill().connect(&chat).configure(off).up().await;
+    chat.say(STRANGER, "hello");
+    round_trip(&chat, "the king's").await;
+
+    assert_eq!(chat.look(|state| state.posts.len()), 1);
+    assert_eq!(in_state(&army, "telegram", "up").await["pairings"], json!([]));
+}
+
+async fn a_wrong_token_is_tried_and_reported_once(service: ChatService) {
+    let chat = Chat::start(service).await;
+    let variable = format!("{}_BOT_TOKEN", service.name().to_uppercase());
+    let workspace = Workspace::drill().connect(&chat).env(&variable, "1:wrong-secret");
+    let cause = format!("the token in {variable} was refused");
+    let diagnosis = async || {
+        let doctor = workspace.run(&["doctor", "--json"]).await;
+        let report = doctor.json();
+        let check =
+            report["checks"].as_array().unwrap().iter().find(|c| c["name"] == service.name());
+        assert_eq!((doctor.code, &check.unwrap()["status"]), (Some(1), &json!("error")));
+        assert!(check.unwrap()["detail"].as_str().unwrap().contains(&cause), "{report}");
+    };
+    diagnosis().await;
+
+    let army = workspace.up().await;
+    assert_eq!(in_state(&army, service.name(), "failed").await["lastError"], cause);
+    diagnosis().await;
+    // Whatever retries would do so now.
+    army.crash("thread-registry").await;
+    army.done(&army.order("life goes on").await).await;
+
+    assert_eq!(
+        chat.times("identify").len(),
+        2,
+        "one for the first doctor, and one for the gateway"
+    );
+    assert_eq!(army.down().await.stderr.matches(&cause).count(), 1);
+    assert!(!workspace.logs().contains("wrong-secret"));
+}
+
+#[tokio::test]
+async fn a_missing_token_is_named() {
+    let chat = Chat::start(ChatService::Slack).await;
+    let army = Workspace::drill().connect(&chat).without_env("SLACK_APP_TOKEN").up().await;
+    assert_eq!(in_state(&army, "slack", "failed").await["lastError"], "SLACK_APP_TOKEN is not set");
+}
+
+#[tokio::test]
+async fn no_token_reaches_a_log_an_error_a_file_or_an_agent() {
+    let workspace = Workspace::drill().env("SHOGUN_LOG", "debug").env("MY_BOT", BOT_TOKEN);
+    let mut chats = Vec::new();
+    for service in [ChatService::Telegram, ChatService::Discord, ChatService::Slack] {
+        let chat = Chat::start(service).await;
+        chat.script("send", [Mishap::Status(502)]);
+        workspace.connect(&chat);
+        chats.push(chat);
+    }
+    let army = workspace
+        .configure(json!({ "channels": { "telegram": { "tokenEnv": "MY_BOT" } } }))
+        .up()
+        .await;
+    let mut seen = String::new();
+    for chat in &chats {
+        in_state(&army, chat.service.name(), "up").await;
+        chat.say(KING, "$ env");
+        seen += &chat.answer("LANG=").await.text;
+    }
+    let health = army.get("/api/channels").await.to_string();
+    assert!(health.contains("No answer for /bot[token]/sendMessage"), "{health}");
+    army.down().await;
+
+    let files =
+        workspace.files_under(".shogun").into_iter().map(|file| std::fs::read(file).unwrap());
+    let files: String = files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).collect();
+    for (place, text) in
+        [("answers", seen), ("health", health), ("logs", workspace.logs()), ("files", files)]
+    {
+        assert!(!text.contains("token-of-the-fake-bot"), "the token is in the {place}");
+    }
+}

@@ -1,0 +1,158 @@
+//! A gateway is killed on each side of each write that an order takes.
+
+use serde_json::json;
+use shogun_proto::v1::channel_service_client::ChannelServiceClient;
+use shogun_proto::v1::{
+    ChannelRecord, GetChannelRequest, HoldChannelRequest, UpdateChannelRequest,
+};
+use shogun_tests::{
+    Army, Chat, ChatService, Gateway, Process, Signal, TOKEN, Workspace, eventually,
+};
+use tonic::Code;
+
+use super::orders;
+use super::tripwire::{Side, Tripwire};
+
+/// The message, the order, its route, the answer, the end of the work, and that it was sent.
+const WRITES: usize = 6;
+
+on_every_service!(an_order_is_given_once_and_answered_wherever_the_gateway_dies);
+
+/// A system whose own gateway has no channel, and a gateway beside it that is there to be killed.
+struct Range {
+    army: Army,
+    wire: Tripwire,
+    registry: Gateway,
+    channel: &'static str,
+}
+
+impl Range {
+    async fn new(channel: &'static str) -> Self {
+        let army = Workspace::drill().up().await;
+        let address = army.service("thread-registry").await.address;
+        let registry = Gateway::new(&format!("http://{address}"), TOKEN);
+        Self { army, wire: Tripwire::before(&address).await, registry, channel }
+    }
+
+    fn start_gateway(&self) -> Process {
+        let registry = self.wire.address.to_string();
+        self.army.workspace.spawn(&["serve", "gateway", "--port", "0", "--registry", &registry])
+    }
+
+    async fn replace_when_tripped(&self, gateway: Process) -> Process {
+        self.wire.tripped().await;
+        gateway.signal(Signal::KILL);
+        gateway.finish().await;
+        self.start_gateway()
+    }
+
+    async fn quiet(&self) {
+        let kinds = ["inbox", "outbox", "working"].map(String::from).into();
+        let request = GetChannelRequest { channel: self.channel.into(), kinds };
+        let mut channels = ChannelServiceClient::new(self.registry.channel());
+        eventually("the channel's queues to empty", async || {
+            let stored = channels.get_channel(request.clone()).await.unwrap().into_inner();
+            stored.records.is_empty().then_some(())
+        })
+        .await;
+    }
+}
+
+fn deaths() -> impl Iterator<Item = (usize, Side, String)> {
+    let sides = |write| {
+        [Side::Before, Side::After]
+            .map(|side| (write, side, format!("dies {side:?} write {write}.")))
+    };
+    (0..WRITES).flat_map(sides)
+}
+
+async fn an_order_is_given_once_and_answered_wherever_the_gateway_dies(service: ChatService) {
+    let (chat, range) = (Chat::start(service).await, Range::new(service.name()).await);
+    // Each message is another user's, so that none waits for a chat's rate limit.
+    let allow: Vec<_> = (100..200).map(|user| service.user_id(user)).collect();
+    range
+        .army
+        .workspace
+        .connect(&chat)
+        .configure(json!({ "channels": { service.name(): { "allow": allow } } }));
+    let mut users = 100..200;
+    let mut gateway = range.start_gateway();
+    let needs_session = service == ChatService::Discord;
+    chat.until("a connection", |state| !needs_session || state.session.is_some()).await;
+    // Behind whatever the service replays, so all of that has been handled once it is answered.
+    let all_is_handled = async |user: u64| {
+        chat.say(user, "/help");
+        chat.until("the help", |state| state.posts.iter().any(|post| post.chat == user)).await;
+        range.quiet().await;
+    };
+    all_is_handled(users.next().unwrap()).await;
+
+    for (write, side, order) in deaths() {
+        range.wire.set(write, side);
+        chat.say(users.next().unwrap(), &order);
+        gateway = range.replace_when_tripped(gateway).await;
+        chat.answer(&order).await;
+        all_is_handled(users.next().unwrap()).await;
+
+        // Only Discord can be told to drop a repeat of a send whose success was not stored.
+        let most = if service == ChatService::Discord || write < WRITES - 2 { 1 } else { 2 };
+        assert!(chat.look(|state| state.posts_with(&order).len()) <= most, "{order}");
+    }
+    assert_eq!(orders(&range.army).await, deaths().map(|(.., order)| order).collect::<Vec<_>>());
+}
+
+#[tokio::test]
+async fn a_line_is_one_order_and_one_answer_wherever_the_gateway_dies() {
+    let range = Range::new("file").await;
+    let workspace = range.army.workspace.configure(json!({ "channels": { "file": {} } }));
+    let mut gateway = range.start_gateway();
+    let all_is_handled = async |mark: usize| {
+        super::file::append(&workspace, format!("/{}\n", "z".repeat(mark)));
+        super::file::answer(&workspace, &format!("`/{}`", "z".repeat(mark))).await;
+        range.quiet().await;
+    };
+    all_is_handled(1).await;
+
+    for (number, (write, side, order)) in deaths().enumerate() {
+        range.wire.set(write, side);
+        super::file::append(&workspace, format!("{order}\n"));
+        gateway = range.replace_when_tripped(gateway).await;
+        super::file::answer(&workspace, &order).await;
+        all_is_handled(number + 2).await;
+        assert_eq!(super::file::outbox(&workspace).matches(&order).count(), 1, "{order}");
+    }
+    assert_eq!(orders(&range.army).await, deaths().map(|(.., order)| order).collect::<Vec<_>>());
+}
+
+#[tokio::test]
+async fn the_registry_refuses_the_writes_of_a_holder_that_was_replaced() {
+    let range = Range::new("pigeon").await;
+    let client = ChannelServiceClient::new(range.registry.channel());
+    let hold = async |holder: &str| {
+        let request = HoldChannelRequest {
+            channel: "pigeon".into(),
+            holder: holder.into(),
+            only_if_free: false,
+        };
+        let mut stream = client.clone().hold_channel(request).await.unwrap().into_inner();
+        (stream.message().await.unwrap().unwrap().lease, stream)
+    };
+    let write = async |lease: u64, id: &str| {
+        let record =
+            ChannelRecord { kind: "note".into(), id: id.into(), document: Some("1".into()) };
+        let request =
+            UpdateChannelRequest { channel: "pigeon".into(), lease, records: vec![record] };
+        client.clone().update_channel(request).await.map(drop).map_err(|status| status.code())
+    };
+    let (old, stream) = hold("old").await;
+    assert_eq!(write(old, "in time").await, Ok(()));
+    drop(stream);
+    let (new, _stream) = hold("new").await;
+
+    assert_eq!(write(old, "too late").await, Err(Code::FailedPrecondition));
+    assert_eq!(write(new, "").await, Err(Code::InvalidArgument));
+    let request = GetChannelRequest { channel: "pigeon".into(), kinds: Vec::new() };
+    let stored = client.clone().get_channel(request).await.unwrap().into_inner();
+    let ids: Vec<_> = stored.records.iter().map(|record| record.id.as_str()).collect();
+    assert_eq!((stored.holder.as_str(), ids), ("new", vec!["in time"]));
+}

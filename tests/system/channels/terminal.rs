@@ -1,0 +1,78 @@
+//! `shogun chat`.
+
+use shogun_tests::{ChatService, Process, Workspace, eventually, shogun_binary};
+
+use super::{file, orders, round_trip, threads};
+
+#[tokio::test]
+async fn piped_lines_are_answered_before_it_ends_and_the_session_lasts() {
+    let workspace = Workspace::drill();
+    for (lines, needle) in [("$ printf 'red \\033[31m%s' 陣\r\n", "red 陣"), ("again\n", "again")]
+    {
+        let mut chat = workspace.spawn(&["chat"]);
+        chat.input(lines).await;
+        let output = chat.finish().await.success();
+        assert_eq!(output.stdout.matches("Summary").count(), 1, "{output:?}");
+        assert!(output.stdout.contains(needle) && !output.stdout.contains('\x1b'), "{output:?}");
+    }
+    let listed = workspace.run(&["threads", "--json"]).await.json();
+    let [thread] = &listed["threads"].as_array().unwrap()[..] else { panic!("{listed}") };
+    assert_eq!(thread["origin"]["sessionKey"], "main:cli:user");
+    assert!(workspace.processes().is_empty());
+}
+
+#[tokio::test]
+async fn two_terminals_have_a_session_each() {
+    let army = Workspace::drill().up().await;
+    let mut terminals = Vec::new();
+    for order in ["from the left", "from the right"] {
+        let mut chat = army.workspace.spawn(&["chat"]);
+        chat.input(format!("{order}\n")).await;
+        chat.line_with(order).await;
+        terminals.push(chat);
+    }
+    assert_eq!(threads(&army).await[0]["origin"]["sessionKey"], "main:cli-2:user");
+    assert!(!terminals.remove(0).finish().await.success().stdout.contains("right"));
+}
+
+#[tokio::test]
+async fn send_gives_an_order_by_another_channel() {
+    let telegram = shogun_tests::Chat::start(ChatService::Telegram).await;
+    let army = file::workspace().connect(&telegram).up().await;
+    let mut chat = army.workspace.spawn(&["chat"]);
+    chat.input("/send pigeon hi\n/send telegram hi\n/send file by proxy\n").await;
+    chat.line_with("configured: file, telegram").await;
+    chat.line_with("nobody has written on telegram yet").await;
+    file::answer(&army.workspace, "by proxy").await;
+
+    round_trip(&telegram, "in person").await;
+    chat.input("/send telegram Hello from test\n").await;
+    chat.line_with("main:telegram:7").await;
+    telegram.answer("Hello from test").await;
+    assert_eq!(orders(&army).await, ["by proxy", "in person", "Hello from test"]);
+}
+
+/// `script` gives it a terminal.
+async fn at_a_terminal(workspace: &Workspace) -> Process {
+    let mut script = workspace.program(which::which("script").expect("util-linux is installed"));
+    let command = format!("stty cols 80 rows 24; exec '{}' chat", shogun_binary().display());
+    script.env("TERM", "xterm").args(["-qec", &command, "/dev/null"]);
+    let chat = workspace.spawn_command(script);
+    eventually("the prompt", async || chat.stdout().contains("king> ").then_some(())).await;
+    chat
+}
+
+#[tokio::test]
+async fn a_line_can_be_edited_and_is_remembered_by_the_next_chat() {
+    let workspace = Workspace::drill().install("stty", &which::which("stty").unwrap());
+    let army = workspace.up().await;
+    // Backspace, then to the start of the line; and in the next chat the up arrow.
+    for keys in ["castlx\x7fe\x01take the \r", "\x1b[A again\r"] {
+        let mut chat = at_a_terminal(&workspace).await;
+        chat.input(keys).await;
+        chat.line_with("Summary").await;
+        chat.input("\x04").await;
+        chat.finish().await.success();
+    }
+    assert_eq!(orders(&army).await, ["take the castle", "take the castle again"]);
+}
