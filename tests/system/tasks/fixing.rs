@@ -262,3 +262,19 @@ async fn a_failed_turn_costs_one_iteration_and_knowledge_outlives_its_task() {
         &["Logos"],
     );
 }
+
+#[tokio::test]
+async fn an_executor_that_runs_out_of_turns_still_has_its_work_checked() {
+    let model = Model::start(|request| match request.role() {
+        "executor" => Reply::shell("echo x >> count"),
+        _ => Reply::usual_step(request),
+    })
+    .await;
+    let workspace = Workspace::scripted(Provider::Claude, &model);
+    workspace.write("task.yaml", "task: Count\nclaude_options: {max_turns: {execution: 2}}");
+
+    let (code, report) =
+        run(&workspace, &["--config", "task.yaml", "--check", "test -e count"]).await;
+    assert_eq!((code, model.requests_of("executor").len()), (0, 2));
+    assert_eq!(history(&workspace, &report, "summary")[0]["metadata"]["claimed_result"], "error");
+}

@@ -57,12 +57,7 @@ impl Steps<'_> {
             let prompt = prompt::executor(task, iteration, &knowledge);
             self.ask(task, Agent::Executor, prompt, &Report::schema()).await?
         };
-        let failure = result.failure.as_ref().map(v1::Failure::kind);
-        // Another iteration could do no better.
-        if matches!(
-            failure,
-            Some(FailureKind::NotInstalled | FailureKind::NotLoggedIn | FailureKind::Refused)
-        ) {
+        if is_hopeless(&result) {
             return Err(broken("the executor", &result));
         }
         if self.order.isolated {
@@ -100,6 +95,16 @@ impl Steps<'_> {
             return Err(broken("the checkpoint", &result));
         }
         Ok(result)
+    }
+}
+
+/// Whether another iteration could do no better. A turn that was refused after it had got some way,
+/// as at its `max_turns`, leaves work that the next can build on.
+fn is_hopeless(result: &JobResult) -> bool {
+    match result.failure.as_ref().map(v1::Failure::kind) {
+        Some(FailureKind::NotInstalled | FailureKind::NotLoggedIn) => true,
+        Some(FailureKind::Refused) => result.tools_used.is_empty(),
+        _ => false,
     }
 }
 
