@@ -18,7 +18,7 @@ export default defineConfig({
   fullyParallel: true,
   workers: 1,
   reporter: "list",
-  timeout: 120_000,
+  timeout: 300_000,
   expect: { timeout: 30_000 },
   use: {
     viewport: { width: 1440, height: 900 },

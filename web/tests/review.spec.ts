@@ -110,3 +110,18 @@ test("the switch is refused outside git, and a thread is discarded", async ({
   expect(existsSync(join(army.root, ".shogun/worktrees", thread))).toBe(false);
   expect(army.read("gate.rs")).toBe(GATE);
 });
+
+test("an isolated task on the army leads to its review", async ({ army, page, room }) => {
+  makeRepository(army);
+  await room.thread("Tasks").click();
+  await page.getByLabel("What is to be done").fill("$ echo watch > rota");
+  await room.field("Criterion 1").fill("test -e rota");
+  await page.getByRole("switch", { name: "Use the army" }).check();
+  await page.getByRole("switch", { name: "Isolate" }).check();
+  await room.button("Start").click();
+  await expect(page.locator("main header").getByRole("status")).toHaveText("Completed");
+
+  await page.getByRole("link", { name: "Review changes" }).click();
+  await expect(page.getByRole("group", { name: "rota" })).toContainText(/Ashigaru 1.*watch/);
+  expect(existsSync(join(army.root, "rota"))).toBe(false);
+});
