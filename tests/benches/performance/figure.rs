@@ -1,4 +1,4 @@
-//! One measured number, and the target that it must stay under.
+//! One measured number, and the target that it must meet.
 
 use std::fmt;
 use std::time::Duration;
@@ -8,7 +8,13 @@ pub(crate) struct Figure {
     value: f64,
     unit: &'static str,
     detail: String,
-    target: Option<f64>,
+    target: Option<Target>,
+}
+
+#[derive(Clone, Copy)]
+enum Target {
+    Under(f64),
+    AtLeast(f64),
 }
 
 impl Figure {
@@ -25,12 +31,28 @@ impl Figure {
         Self { detail, ..Self::new(label, percentile(50), "ms") }
     }
 
+    pub(crate) fn value(&self) -> f64 {
+        self.value
+    }
+
+    /// This figure as a multiple of another.
+    pub(crate) fn against(&self, other: &Self, label: &str) -> Self {
+        Self::new(format!("  against {label}"), self.value / other.value, "times")
+    }
+
     pub(crate) fn under(self, target: f64) -> Self {
-        Self { target: Some(target), ..self }
+        Self { target: Some(Target::Under(target)), ..self }
+    }
+
+    pub(crate) fn at_least(self, target: f64) -> Self {
+        Self { target: Some(Target::AtLeast(target)), ..self }
     }
 
     pub(crate) fn meets_target(&self) -> bool {
-        self.target.is_none_or(|target| self.value < target)
+        self.target.is_none_or(|target| match target {
+            Target::Under(limit) => self.value < limit,
+            Target::AtLeast(limit) => self.value >= limit,
+        })
     }
 }
 
@@ -39,6 +61,10 @@ impl fmt::Display for Figure {
         let Self { label, value, unit, detail, target } = self;
         write!(f, "{label:<40}{value:>9.2} {unit}{detail}")?;
         let verdict = if self.meets_target() { "met" } else { "MISSED" };
-        target.map_or(Ok(()), |target| write!(f, "  (under {target} {unit}: {verdict})"))
+        match target {
+            Some(Target::Under(limit)) => write!(f, "  (under {limit}: {verdict})"),
+            Some(Target::AtLeast(limit)) => write!(f, "  (at least {limit}: {verdict})"),
+            None => Ok(()),
+        }
     }
 }

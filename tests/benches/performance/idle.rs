@@ -1,37 +1,72 @@
-//! The memory of `up` and all its services while nothing happens. Linux only.
+//! The memory and processor time of `up` and all its services while nothing happens. Linux only.
 
-use std::time::Duration;
+use std::fs;
+use std::time::{Duration, Instant};
 
-use shogun_tests::{SERVICES, Workspace};
+use shogun_tests::{Army, SERVICES, Workspace};
 
 use crate::figure::Figure;
+use crate::mail::Sender;
 use crate::round::standard_round;
 
 const REST: Duration = Duration::from_secs(2);
+const WATCH: Duration = Duration::from_secs(20);
 
 pub(crate) async fn measure() -> Vec<Figure> {
-    let workspace = Workspace::drill();
-    let army = workspace.up().await;
+    let army = Workspace::drill().up().await;
     let mut named = vec![("up", army.up.pid())];
     for name in SERVICES {
         named.push((name, army.service(name).await.pid));
     }
     standard_round(&army).await;
-    tokio::time::sleep(REST).await;
 
-    let all = workspace.processes();
-    let total = all.iter().map(|process| pss_mb(process.pid)).sum();
-    let total = Figure::new(format!("PSS of all {} processes", all.len()), total, "MB").under(60.0);
+    let label = format!("PSS of all {} processes", army.workspace.processes().len());
+    let mut figures = vec![Figure::new(label, pss_at_rest(&army).await, "MB").under(40.0)];
     let shares =
         named.iter().map(|(name, pid)| Figure::new(format!("  {name}"), pss_mb(*pid), "MB"));
-    [total].into_iter().chain(shares).collect()
+    figures.extend(shares);
+
+    let (start, before) = (Instant::now(), processor_time(&army));
+    tokio::time::sleep(WATCH).await;
+    let share = processor_time(&army).saturating_sub(before).div_duration_f64(start.elapsed());
+    figures.push(Figure::new("processor time", share * 100.0, "% of a core").under(0.5));
+
+    let early = Figure::new("PSS after 20,000 messages", pss_after(&army, 2).await, "MB");
+    let late = Figure::new("PSS after 100,000 more", pss_after(&army, 10).await, "MB");
+    let growth = late.against(&early, "the first").under(1.1);
+    figures.extend([early, late.under(40.0), growth]);
+    figures
+}
+
+async fn pss_after(army: &Army, bursts: usize) -> f64 {
+    for _ in 0..bursts {
+        Sender::new(army).await.burst().await;
+    }
+    pss_at_rest(army).await
+}
+
+async fn pss_at_rest(army: &Army) -> f64 {
+    tokio::time::sleep(REST).await;
+    army.workspace.processes().iter().map(|process| pss_mb(process.pid)).sum()
 }
 
 /// Proportional set size, in which a shared page is divided among the processes that map it.
 pub(crate) fn pss_mb(pid: u32) -> f64 {
-    let rollup = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup"))
+    let rollup = fs::read_to_string(format!("/proc/{pid}/smaps_rollup"))
         .expect("memory is read from Linux's /proc");
     let kib = rollup.lines().find_map(|line| line.strip_prefix("Pss:")?.strip_suffix("kB"));
     let kib: f64 = kib.and_then(|kib| kib.trim().parse().ok()).expect("smaps_rollup states Pss");
     kib * 1024.0 / 1e6
+}
+
+/// From the scheduler's count for each thread, which is exact where `stat` counts whole ticks.
+fn processor_time(army: &Army) -> Duration {
+    let processes = army.workspace.processes();
+    let threads = processes.iter().flat_map(|process| {
+        fs::read_dir(format!("/proc/{}/task", process.pid)).expect("the process is alive").flatten()
+    });
+    let counts =
+        threads.filter_map(|thread| fs::read_to_string(thread.path().join("schedstat")).ok());
+    let times = counts.map(|line| line.split(' ').next()?.parse().ok().map(Duration::from_nanos));
+    times.sum::<Option<_>>().expect("schedstat starts with a time")
 }

@@ -5,10 +5,13 @@
 mod chat;
 mod compose;
 mod figure;
+mod floor;
+mod history;
 mod hosts;
 mod idle;
 mod mail;
 mod merge;
+mod peers;
 mod round;
 mod stream;
 mod task;
@@ -25,6 +28,8 @@ type Case = fn() -> LocalBoxFuture<'static, Vec<Figure>>;
 const CASES: &[(&str, Case)] = &[
     ("mail", || Box::pin(mail::measure())),
     ("round", || Box::pin(round::measure())),
+    ("burst", || Box::pin(mail::measure_burst())),
+    ("history", || Box::pin(history::measure())),
     ("merge", || Box::pin(merge::measure())),
     ("idle", || Box::pin(idle::measure())),
     ("chat", || Box::pin(chat::measure())),

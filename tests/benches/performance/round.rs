@@ -6,9 +6,10 @@ use serde_json::json;
 use shogun_tests::{Army, Workspace};
 
 use crate::figure::Figure;
+use crate::peers;
 
-const WARM_UP: usize = 5;
-const SAMPLES: usize = 50;
+pub(crate) const WARM_UP: usize = 5;
+pub(crate) const SAMPLES: usize = 100;
 const GAP: Duration = Duration::from_millis(20);
 
 pub(crate) async fn measure() -> Vec<Figure> {
@@ -17,7 +18,13 @@ pub(crate) async fn measure() -> Vec<Figure> {
     for _ in 0..WARM_UP + SAMPLES {
         samples.push(standard_round(&army).await);
     }
-    vec![Figure::median("14 messages, 9 turns", samples.split_off(WARM_UP)).under(50.0)]
+    army.down().await;
+
+    let ours = Figure::median("14 messages, 9 turns", samples.split_off(WARM_UP)).under(50.0);
+    let [langgraph, autogen] = peers::measure();
+    let against_langgraph = ours.against(&langgraph, "LangGraph").under(1.0);
+    let against_autogen = ours.against(&autogen, "AutoGen").under(1.0);
+    vec![ours, against_langgraph, against_autogen, langgraph, autogen]
 }
 
 /// Runs one in a new thread, and checks that it was whole.

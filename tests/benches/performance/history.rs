@@ -1,0 +1,87 @@
+//! What a million stored messages cost. Two systems run side by side and are sampled in turns.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use shogun_proto::v1::mailbox_service_client::MailboxServiceClient;
+use shogun_proto::v1::{AcceptRequest, IncomingMail};
+use shogun_tests::{Army, Gateway, Workspace};
+use uuid::Uuid;
+
+use crate::figure::Figure;
+use crate::mail::{self, Naming, Sender};
+use crate::round::{self, standard_round};
+
+const THREADS: usize = 1_000;
+const MESSAGES_PER_THREAD: usize = 1_000;
+const STARTS: usize = 15;
+
+pub(crate) async fn measure() -> Vec<Figure> {
+    let workspaces = [Workspace::drill(), Workspace::drill()];
+    let filling = workspaces[1].up().await;
+    fill(&filling).await;
+    filling.down().await;
+    rustix::fs::sync();
+
+    let mut figures = compare("start until ready", 1, STARTS, async |side| {
+        let start = Instant::now();
+        let army = workspaces[side].up().await;
+        let took = start.elapsed();
+        army.down().await;
+        took
+    })
+    .await;
+    figures[0] = Figure::new("start until ready", figures[0].value(), "ms").under(300.0);
+
+    let armies = [workspaces[0].up().await, workspaces[1].up().await];
+    let round = async |side: usize| standard_round(&armies[side]).await;
+    figures.extend(compare("standard round", round::WARM_UP, round::SAMPLES, round).await);
+
+    let mut senders = [Sender::new(&armies[0]).await, Sender::new(&armies[1]).await];
+    let one = async |side: usize| senders[side].one(Naming::Standard).await;
+    figures.extend(compare("one file", mail::WARM_UP, mail::SAMPLES, one).await);
+    drop(senders);
+
+    let burst = async |side: usize| Sender::new(&armies[side]).await.burst().await;
+    figures.extend(compare("10,000 files", 0, mail::BURSTS, burst).await);
+    figures
+}
+
+/// `sample` is given 0 for the empty system and 1 for the full one.
+async fn compare(
+    label: &str,
+    warm_up: usize,
+    samples: usize,
+    mut sample: impl AsyncFnMut(usize) -> Duration,
+) -> Vec<Figure> {
+    let [mut empty, mut full] = [const { Vec::new() }; 2];
+    for _ in 0..warm_up + samples {
+        empty.push(sample(0).await);
+        full.push(sample(1).await);
+    }
+    let empty = Figure::median("  with none stored", empty.split_off(warm_up));
+    let full = Figure::median(label, full.split_off(warm_up));
+    let ratio = full.against(&empty, "that").under(1.2);
+    vec![full, empty, ratio]
+}
+
+/// Hands the mail to the registry as the watcher would, which spares the disk a million files.
+async fn fill(army: &Army) {
+    let address = army.service("thread-registry").await.address;
+    let registry = Gateway::new(&format!("http://{address}"), &army.token);
+    let mut mailbox = MailboxServiceClient::new(registry.channel());
+    for _ in 0..THREADS {
+        let thread = army.post("/api/threads", json!({})).await;
+        let thread = thread["id"].as_str().expect("a thread has an id");
+        let letter = |n| IncomingMail {
+            name: format!("{thread}__2026-01-01T00-00-00-000Z-{n:06}__report"),
+            from: "shogun".into(),
+            to: "king".into(),
+            body: format!("{} ", Uuid::new_v4()).repeat(6),
+            ..Default::default()
+        };
+        let request = AcceptRequest { mail: (0..MESSAGES_PER_THREAD).map(letter).collect() };
+        let answer = mailbox.accept(request).await.expect("the registry takes mail").into_inner();
+        assert!(answer.verdicts.iter().all(|verdict| verdict.rejection.is_empty()), "{answer:?}");
+    }
+}
