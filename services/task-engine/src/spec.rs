@@ -1,6 +1,7 @@
 //! What the king asked for. It is stored with the task, so a resumed task needs nothing said again.
 
 mod file;
+mod spelling;
 
 use std::{
     collections::BTreeMap,

@@ -87,6 +87,7 @@ struct Command {
 /// The error has the line and the cause.
 pub(super) fn parse(text: &str) -> Result<Spec, String> {
     let text = shogun_text::normalize(text);
+    super::spelling::check(&text)?;
     let file: Option<File> = match text.trim() {
         "" => None,
         _ => serde_saphyr::from_str(&text).map_err(|error| explain(&error))?,

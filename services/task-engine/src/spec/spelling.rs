@@ -1,0 +1,76 @@
+//! A task file may hold keys that mean nothing here. One that is nearly a real key is a slip, and
+//! to ignore `protect_paths` would leave the paths unprotected without a word.
+
+use serde_json::Value;
+
+const TOP: &[&str] = &[
+    "task",
+    "criteria",
+    "max_iterations",
+    "command_timeout",
+    "agent_model",
+    "persist",
+    "history_context_size",
+    "knowledge_context_size",
+    "raw_output_context",
+    "logging",
+    "claude_options",
+    "prompts",
+    "fatal_exit_codes",
+    "protected_paths",
+    "provider",
+    "army",
+    "isolate",
+];
+const SECTIONS: [(&str, &[&str]); 4] = [
+    ("criteria", &["type", "command", "description", "timeout"]),
+    ("logging", &["raw_log", "raw_log_dir"]),
+    ("claude_options", &["allowed_tools", "model", "timeout", "max_turns"]),
+    ("prompts", &["intake", "execution", "summary", "judgment", "append_system_prompt"]),
+];
+const LEAST_LIKENESS: f64 = 0.8;
+
+/// Text that is not YAML passes, for the reader proper to explain.
+pub(super) fn check(text: &str) -> Result<(), String> {
+    let Ok(file) = serde_saphyr::from_str::<Value>(text) else { return Ok(()) };
+    check_keys(&file, TOP)?;
+    SECTIONS.iter().try_for_each(|(section, known)| match &file[section] {
+        Value::Array(items) => items.iter().try_for_each(|item| check_keys(item, known)),
+        map => check_keys(map, known),
+    })
+}
+
+fn check_keys(map: &Value, known: &[&str]) -> Result<(), String> {
+    let Value::Object(map) = map else { return Ok(()) };
+    let plain = |key: &str| key.to_lowercase().replace(['_', '-', ' '], "");
+    for key in map.keys().filter(|key| !known.contains(&key.as_str())) {
+        let is_meant = |real: &&&str| {
+            !map.contains_key(**real)
+                && strsim::normalized_damerau_levenshtein(&plain(key), &plain(real))
+                    >= LEAST_LIKENESS
+        };
+        if let Some(meant) = known.iter().find(is_meant) {
+            return Err(format!("there is no key `{key}`; write `{meant}`"));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slip_is_refused_and_a_foreign_key_is_not() {
+        for (text, meant) in [
+            ("Max_Iterations: 3", "max_iterations"),
+            ("maxIterations: 3", "max_iterations"),
+            ("protect_paths: [a]", "protected_paths"),
+            ("criteria: [done, {command: x, time-out: 1}]", "timeout"),
+            ("prompts: {judgement: Be strict.}", "judgment"),
+        ] {
+            assert!(check(text).unwrap_err().ends_with(&format!("write `{meant}`")), "{text}");
+        }
+        assert_eq!(check("task: a\ntasks: b\ntags: [c]\nworking_directory: ."), Ok(()));
+    }
+}
