@@ -75,7 +75,7 @@ impl Serve {
         let flags = Flags { port: self.port, provider: self.provider.clone() };
         let settings = Settings::load(&root.path_for_service(), flags).map_err(usage)?;
         let is_quiet = self.supervised && !settings.config.log_output;
-        let level = if is_quiet { "warn" } else { "info" };
+        let level = if is_quiet { "warn" } else { "info,rmcp=warn" };
         let _export = shogun_telemetry::init_service(&service.to_string(), level);
         let _presence = if self.supervised {
             watch_lifeline(interrupts.first.clone())?;

@@ -66,7 +66,8 @@ async fn work(context: &Context, process: v1::Process) -> anyhow::Result<Infalli
     loop {
         let (inlet, outgoing) = tunnel::server(routes.clone());
         let outgoing = outgoing.map(|data| v1::OpenRequest { data }).boxed();
-        let cause = match context.registry.task_tunnel().open(outgoing).await {
+        let cause = match context.registry.task_tunnel().open(context.sharing_files(outgoing)).await
+        {
             Ok(incoming) => {
                 reconnect.reset();
                 // Listed only while calls can reach it.
