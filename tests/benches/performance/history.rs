@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use shogun_proto::v1::mailbox_service_client::MailboxServiceClient;
 use shogun_proto::v1::{AcceptRequest, IncomingMail};
-use shogun_tests::{Army, Gateway, Workspace};
+use shogun_tests::{Cluster, Gateway, Workspace};
 use uuid::Uuid;
 
 use crate::figure::Figure;
@@ -18,9 +18,7 @@ const STARTS: usize = 15;
 
 pub(crate) async fn measure() -> Vec<Figure> {
     let workspaces = [Workspace::drill(), Workspace::drill()];
-    let filling = workspaces[1].up().await;
-    fill(&filling).await;
-    filling.down().await;
+    fill(&workspaces[1]).await;
     rustix::fs::sync();
 
     let mut figures = compare("start until ready", 1, STARTS, async |side| {
@@ -66,12 +64,14 @@ async fn compare(
 }
 
 /// Hands the mail to the registry as the watcher would, which spares the disk a million files.
-async fn fill(army: &Army) {
-    let address = army.service("thread-registry").await.address;
-    let registry = Gateway::new(&format!("http://{address}"), &army.token);
+async fn fill(workspace: &Workspace) {
+    let mut cluster = Cluster::new(workspace).await;
+    cluster.serve("thread-registry");
+    let address = cluster.active("thread-registry").await.address;
+    let registry = Gateway::new(&format!("http://{address}"), &cluster.token);
     let mut mailbox = MailboxServiceClient::new(registry.channel());
     for _ in 0..THREADS {
-        let thread = army.post("/api/threads", json!({})).await;
+        let thread = cluster.post("/api/threads", json!({})).await;
         let thread = thread["id"].as_str().expect("a thread has an id");
         let letter = |n| IncomingMail {
             name: format!("{thread}__2026-01-01T00-00-00-000Z-{n:06}__report"),
@@ -80,7 +80,8 @@ async fn fill(army: &Army) {
             body: format!("{} ", Uuid::new_v4()).repeat(6),
             ..Default::default()
         };
-        let request = AcceptRequest { mail: (0..MESSAGES_PER_THREAD).map(letter).collect() };
+        let mail = (0..MESSAGES_PER_THREAD).map(letter).collect();
+        let request = AcceptRequest { mail, ..Default::default() };
         let answer = mailbox.accept(request).await.expect("the registry takes mail").into_inner();
         assert!(answer.verdicts.iter().all(|verdict| verdict.rejection.is_empty()), "{answer:?}");
     }
