@@ -33,14 +33,14 @@ const LEAST_LIKENESS: f64 = 0.8;
 /// Text that is not YAML passes, for the reader proper to explain.
 pub(super) fn check(text: &str) -> Result<(), String> {
     let Ok(file) = serde_saphyr::from_str::<Value>(text) else { return Ok(()) };
-    check_keys(&file, TOP)?;
+    check_keys(text, &file, TOP)?;
     SECTIONS.iter().try_for_each(|(section, known)| match &file[section] {
-        Value::Array(items) => items.iter().try_for_each(|item| check_keys(item, known)),
-        map => check_keys(map, known),
+        Value::Array(items) => items.iter().try_for_each(|item| check_keys(text, item, known)),
+        map => check_keys(text, map, known),
     })
 }
 
-fn check_keys(map: &Value, known: &[&str]) -> Result<(), String> {
+fn check_keys(text: &str, map: &Value, known: &[&str]) -> Result<(), String> {
     let Value::Object(map) = map else { return Ok(()) };
     let plain = |key: &str| key.to_lowercase().replace(['_', '-', ' '], "");
     for key in map.keys().filter(|key| !known.contains(&key.as_str())) {
@@ -50,10 +50,21 @@ fn check_keys(map: &Value, known: &[&str]) -> Result<(), String> {
                     >= LEAST_LIKENESS
         };
         if let Some(meant) = known.iter().find(is_meant) {
-            return Err(format!("there is no key `{key}`; write `{meant}`"));
+            let line = line_of(text, key);
+            return Err(format!("line {line}: there is no key `{key}`; write `{meant}`"));
         }
     }
     Ok(())
+}
+
+/// The first line on which `key` stands before a colon.
+fn line_of(text: &str, key: &str) -> usize {
+    let has_key = |line: &str| {
+        line.split(key)
+            .skip(1)
+            .any(|rest| rest.trim_start_matches(['"', '\'', ' ']).starts_with(':'))
+    };
+    text.lines().position(has_key).unwrap_or_default() + 1
 }
 
 #[cfg(test)]
@@ -71,6 +82,7 @@ mod tests {
         ] {
             assert!(check(text).unwrap_err().ends_with(&format!("write `{meant}`")), "{text}");
         }
+        assert!(check("task: set Army\nArmy: true").unwrap_err().starts_with("line 2: "));
         assert_eq!(check("task: a\ntasks: b\ntags: [c]\nworking_directory: ."), Ok(()));
     }
 }
