@@ -19,7 +19,7 @@ async fn a_bad_value_names_its_origin_its_key_and_what_is_allowed() {
         (r#"{"server": {"port": "x"}}"#, &["server.port", "65535"]),
         (r#"{"providers": {"karou": "gpt"}}"#, &["providers.karou", "claude"]),
         (r#"{"permissions": {"ashigaru": "all"}}"#, &["permissions.ashigaru", "workspace"]),
-        ("{\n  \"provider\": \"drill\"\n  \"ashigaruCount\": 2\n}", &["line 3"]),
+        ("{\n  \"provider\": \"drill\"\n  \"ashigaruCount\": 2\n}", &["comma", "line 2"]),
     ];
     for (text, words) in cases {
         workspace.write(FILE, text);

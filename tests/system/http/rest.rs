@@ -2,7 +2,7 @@ use chrono::DateTime;
 use reqwest::Method;
 use serde_json::{Value, json};
 use shogun_proto::v1::{AgentState, OrderStatus, SendMessageResponse};
-use shogun_tests::{Gateway, Workspace};
+use shogun_tests::{Gateway, SERVICES, Workspace};
 
 use super::{each, new_thread, refused, text};
 
@@ -93,8 +93,8 @@ async fn a_round_shows_in_messages_search_orders_turns_usage_and_the_export() {
     for usage in [&orders["orders"][0]["usage"], &thread["usage"], &status["usageToday"]] {
         assert_eq!(usage["turns"], 9);
     }
-    assert_eq!(each(&status["services"], "healthy"), [true; 6]);
-    assert_eq!(each(&army.get("/api/runners").await["runners"], "connected"), [true; 3]);
+    assert_eq!(each(&status["services"], "healthy"), [true; SERVICES.len()]);
+    assert_eq!(each(&army.get("/api/runners").await["runners"], "connected"), [true; 4]);
 
     let turns = format!("/api/turns?orderId={}&agentId=ashigaru1", sent.order_id);
     let turns = army.get(&turns).await;
