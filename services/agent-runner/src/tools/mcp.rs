@@ -6,6 +6,7 @@ use axum::{
     extract::Request,
     http::StatusCode,
     response::{IntoResponse as _, Response},
+    serve::ListenerExt as _,
 };
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
@@ -38,7 +39,7 @@ impl McpServer {
         let socket = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         socket.set_nonblocking(true)?;
         let url = format!("http://{}/mcp", socket.local_addr()?);
-        let socket = TcpListener::from_std(socket)?;
+        let socket = TcpListener::from_std(socket)?.tap_io(|stream| drop(stream.set_nodelay(true)));
         let credential = Uuid::new_v4().simple().to_string();
         let token = Token::parse(&credential, "the turn").map_err(io::Error::other)?;
 
