@@ -117,7 +117,7 @@ fn remembered(task: &Task) -> (Vec<&Iteration>, Vec<&Iteration>) {
     let (older, recent) =
         judged.split_at(judged.len().saturating_sub(task.spec.history_context_size));
     let failures = older.iter().filter(|iteration| iteration.result == Outcome::Failure);
-    (failures.collect(), recent.iter().collect())
+    (failures.map(AsRef::as_ref).collect(), recent.iter().map(AsRef::as_ref).collect())
 }
 
 fn line(iteration: &Iteration) -> String {

@@ -7,6 +7,7 @@ use std::{
     env, fs,
     path::{Path, PathBuf},
     process::Stdio,
+    sync::LazyLock,
 };
 
 use anyhow::{Context as _, Result, bail};
@@ -24,7 +25,8 @@ const ATTEMPTS: usize = 4;
 
 static INITIALIZING: Mutex<()> = Mutex::const_new(());
 
-/// Only one may be open for a task at a time.
+/// Only one may be open for a task at a time. Its clones are for comparing.
+#[derive(Clone)]
 pub(crate) struct Snapshots {
     store: PathBuf,
     directory: PathBuf,
@@ -199,7 +201,12 @@ impl Ran {
 
 /// Deaf to the user's configuration and environment.
 fn git() -> Command {
-    let mut command = Command::new("git");
+    // With a bare name and its own PATH, a command is started by a fork, whose cost grows with
+    // the knowledge in memory.
+    static PROGRAM: LazyLock<PathBuf> =
+        LazyLock::new(|| which::which("git").unwrap_or_else(|_| "git".into()));
+
+    let mut command = Command::new(&*PROGRAM);
     command.env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
     command.env("GIT_CONFIG_NOSYSTEM", "1").kill_on_drop(true);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -5,18 +5,19 @@ mod intake;
 mod judge;
 mod summarize;
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use shogun_proto::v1::{self, Failure, JobResult, Usage, work::Kind};
 use shogun_rpc::Context;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     jobs::{self, Halt},
     prompt,
     snapshot::Snapshots,
-    spec::Agent,
+    spec::{Agent, DRILL},
     store::Store,
     task::{Entry, Event, Iteration, Order, Phase, Status, Task},
 };
@@ -29,13 +30,16 @@ pub(crate) struct Steps<'a> {
     store: &'a Arc<Store>,
     order: &'a Order,
     snapshots: Option<Snapshots>,
+    /// The diffs that later steps will show, by their two snapshots.
+    diffs_ahead: HashMap<(String, String), AbortOnDropHandle<anyhow::Result<String>>>,
     /// By the jobs of the step under way.
     used: Usage,
 }
 
 impl<'a> Steps<'a> {
     pub(crate) fn new(context: &'a Context, store: &'a Arc<Store>, order: &'a Order) -> Self {
-        Self { context, store, order, snapshots: None, used: Usage::default() }
+        let (snapshots, diffs_ahead, used) = Default::default();
+        Self { context, store, order, snapshots, diffs_ahead, used }
     }
 
     pub(crate) async fn next(&mut self, task: &Task) -> Entry {
@@ -120,7 +124,26 @@ impl<'a> Steps<'a> {
     /// From the snapshot `from` to what the iteration's executor left.
     async fn diff(&mut self, task: &Task, from: &str, to: &Iteration) -> Result<String, Halt> {
         let to = to.execution.as_ref().map_or(from, |execution| &execution.snapshot);
+        if let Some(ahead) = self.diffs_ahead.remove(&(from.to_owned(), to.to_owned()))
+            && let Ok(diff) = ahead.await
+        {
+            return Ok(diff?);
+        }
         Ok(self.snapshots(task).await?.diff(from, to, &[], prompt::DIFF_BYTES).await?)
+    }
+
+    /// Starts on the summarizer's diff and the judge's, so that neither step waits for git.
+    fn diff_ahead(&mut self, task: &Task, iteration: &Iteration, snapshots: &Snapshots, to: &str) {
+        let summarizer = task.spec.provider_of(Agent::Summarizer.id(), &self.context.settings);
+        let own = Some(iteration).filter(|_| summarizer != Some(DRILL));
+        let first = task.iterations.first().map(Arc::as_ref).filter(|_| task.spec.needs_judge());
+        let started = own.into_iter().chain(first).map(|since| {
+            let ends = (since.start.snapshot.clone(), to.to_owned());
+            let (snapshots, (from, to)) = (snapshots.clone(), ends.clone());
+            let diff = async move { snapshots.diff(&from, &to, &[], prompt::DIFF_BYTES).await };
+            (ends, AbortOnDropHandle::new(tokio::spawn(diff)))
+        });
+        self.diffs_ahead = started.collect();
     }
 }
 

@@ -6,6 +6,8 @@ mod iteration;
 pub(crate) mod tests;
 mod view;
 
+use std::sync::Arc;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use shogun_proto::v1::Usage;
@@ -71,7 +73,8 @@ pub(crate) struct Task {
     pub answers: Vec<(Vec<String>, String)>,
     /// Results from outside that no iteration has been given yet.
     pub injected: Vec<String>,
-    pub iterations: Vec<Iteration>,
+    /// Shared, so that the copy made for each event does not grow with the task.
+    pub iterations: Vec<Arc<Iteration>>,
     /// Oldest first. All but the last were followed by a resume.
     pub endings: Vec<Ending>,
     /// The snapshot that the last iteration or rollback left.
@@ -130,10 +133,10 @@ impl Task {
 
     /// The iteration that has begun and has not been judged.
     pub(crate) fn current(&self) -> Option<&Iteration> {
-        self.iterations.last().filter(|iteration| iteration.judgment.is_none())
+        self.iterations.last().map(Arc::as_ref).filter(|iteration| iteration.judgment.is_none())
     }
 
-    pub(crate) fn judged(&self) -> &[Iteration] {
+    pub(crate) fn judged(&self) -> &[Arc<Iteration>] {
         &self.iterations[..self.iterations.len() - usize::from(self.current().is_some())]
     }
 
@@ -163,7 +166,8 @@ impl Task {
             Event::Accepted => self.await_iteration(),
             Event::Prepared(start) => {
                 let injected = std::mem::take(&mut self.injected);
-                self.iterations.push(Iteration::new(self.iterations.len() + 1, start, injected));
+                let number = self.iterations.len() + 1;
+                self.iterations.push(Arc::new(Iteration::new(number, start, injected)));
             }
             Event::Executed(execution) => {
                 self.head = Some(execution.snapshot.clone());
@@ -196,7 +200,7 @@ impl Task {
 
     fn judge(&mut self, verdicts: Vec<Verdict>, judgment: Judgment) {
         let (criteria, at) = (self.spec.criteria.len(), self.updated_at);
-        let met_before = self.judged().last().map_or(0, Iteration::met);
+        let met_before = self.judged().last().map_or(0, |last| last.met());
         self.update_current(|iteration| {
             iteration.verdicts.extend(verdicts);
             iteration.conclude(judgment, criteria, met_before, at);
@@ -238,7 +242,7 @@ impl Task {
 
     fn update_current(&mut self, change: impl FnOnce(&mut Iteration)) {
         if let Some(iteration) = self.iterations.last_mut().filter(|last| last.judgment.is_none()) {
-            change(iteration);
+            change(Arc::make_mut(iteration));
         }
     }
 }

@@ -64,8 +64,9 @@ impl Steps<'_> {
             self.checkpoint(task, "After").await?;
         }
 
-        let snapshots = self.snapshots(task).await?;
+        let snapshots = self.snapshots(task).await?.clone();
         let mut execution = Execution { snapshot: snapshots.take().await?, ..reported(result) };
+        self.diff_ahead(task, iteration, &snapshots, &execution.snapshot);
         let (before, after) = (&iteration.start.snapshot, &execution.snapshot);
         // The stream names what a tool wrote, but not what a command did.
         execution.files_modified.extend(snapshots.changed(before, after, &[]).await?);
@@ -112,7 +113,7 @@ fn is_hopeless(result: &JobResult) -> bool {
 /// iterations stands; what an executor changed fails each iteration until it is undone.
 fn last_intact<'a>(task: &'a Task, current: &'a Iteration) -> &'a str {
     let spoilt = task.judged().iter().rev().take_while(|one| !one.protected_changed().is_empty());
-    &spoilt.last().unwrap_or(current).start.snapshot
+    &spoilt.last().map_or(current, |first| first).start.snapshot
 }
 
 /// An army, the drill and a turn that failed give plain text where an executor gives a report.

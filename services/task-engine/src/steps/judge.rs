@@ -77,7 +77,7 @@ impl Steps<'_> {
         task: &Task,
         iteration: &Iteration,
     ) -> Result<(Vec<Verdict>, Judgment), Halt> {
-        let first = task.iterations.first().unwrap_or(iteration);
+        let first = task.iterations.first().map_or(iteration, |first| first);
         let diff = self.diff(task, &first.start.snapshot, iteration).await?;
         let execution = iteration.execution.clone().unwrap_or_default();
         let prompt = prompt::judge(task, iteration, &execution, &diff);

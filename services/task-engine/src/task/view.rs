@@ -43,7 +43,7 @@ impl Task {
             created_at: Some(to_wire(self.created_at)),
             updated_at: Some(to_wire(self.updated_at)),
             history_path: history.display().to_string(),
-            iterations: self.iterations.iter().skip(skipped).map(Iteration::view).collect(),
+            iterations: self.iterations.iter().skip(skipped).map(|one| one.view()).collect(),
         }
     }
 
