@@ -1,6 +1,6 @@
 //! Sends the outbox. A conversation that is held up holds up no other.
 
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{Station, retry::Backoff};
 use crate::{
@@ -10,10 +10,13 @@ use crate::{
 
 impl Station<'_> {
     pub(super) async fn send_outbox(&self) {
-        self.work_off(|id, outgoing| self.deliver(id, outgoing)).await;
+        let began = Instant::now();
+        self.work_off(|id, outgoing| self.deliver(id, outgoing, began)).await;
     }
 
-    async fn deliver(&self, id: String, Outgoing { to, markdown }: Outgoing) {
+    async fn deliver(&self, id: String, Outgoing { to, markdown }: Outgoing, began: Instant) {
+        // The gateway that had this bot before may have sent to the conversation a moment ago.
+        sleep_until(began + self.channel.pace(&to)).await;
         let piece = Piece { id: lane_and_number(&id).1, markdown: &markdown };
         let mut backoff = Backoff::default();
         let refusal = loop {
