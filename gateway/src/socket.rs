@@ -6,8 +6,6 @@
 mod delivery;
 mod feed;
 
-use std::future;
-
 use axum::{
     extract::{
         State, WebSocketUpgrade,
@@ -17,7 +15,6 @@ use axum::{
 };
 use futures::StreamExt as _;
 use serde::Deserialize;
-use tokio::sync::mpsc;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
@@ -62,16 +59,8 @@ async fn watch(
 }
 
 async fn serve(Gateway { context, .. }: Gateway, query: WatchQuery, socket: WebSocket) {
-    let (sender, frames) = mpsc::channel(1);
+    let frames = Feed::new(context.registry.clone(), query.after, query.output).into_frames();
     let (outgoing, incoming) = socket.split();
-    let feed = async {
-        let feed = Feed::new(context.registry.clone(), query.after, query.output, sender);
-        context.shutdown.run_until_cancelled(feed.run()).await;
-        // Delivery goes on until it has sent the last frame and said goodbye.
-        future::pending().await
-    };
-    tokio::select! {
-        () = feed => {}
-        () = delivery::run(frames, outgoing, incoming, Timing::STANDARD) => {}
-    }
+    let frames = frames.take_until(context.shutdown.cancelled());
+    delivery::run(frames, outgoing, incoming, Timing::STANDARD).await;
 }

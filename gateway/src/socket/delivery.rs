@@ -1,13 +1,10 @@
 //! Writes frames to a client, and gives up on one that has gone or does not read.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use axum::extract::ws::{CloseFrame, Message, close_code};
-use futures::{Sink, SinkExt as _, Stream, StreamExt as _};
-use tokio::{
-    sync::mpsc,
-    time::{self, Instant, MissedTickBehavior, timeout},
-};
+use futures::{FutureExt as _, Sink, SinkExt as _, Stream, StreamExt as _, stream};
+use tokio::time::{sleep, timeout};
 
 use crate::json::Frame;
 
@@ -25,7 +22,7 @@ impl Timing {
 
 /// Returns when the frames end or the client is lost.
 pub(super) async fn run<E>(
-    frames: mpsc::Receiver<Frame>,
+    frames: impl Stream<Item = Frame>,
     mut outgoing: impl Sink<Message> + Unpin,
     mut incoming: impl Stream<Item = Result<Message, E>> + Unpin,
     timing: Timing,
@@ -35,47 +32,51 @@ pub(super) async fn run<E>(
         async { while let Ok(Some(Ok(_))) = timeout(timing.patience, incoming.next()).await {} };
     tokio::select! {
         () = listen => {}
-        _ = write(frames, &mut outgoing, timing) => {}
+        _ = write(messages(frames, timing.heartbeat), &mut outgoing, timing.patience) => {}
     }
 }
 
-/// `None` if the client was lost.
+/// The frames and then a goodbye, with heartbeats in between.
+fn messages(frames: impl Stream<Item = Frame>, heartbeat: Duration) -> impl Stream<Item = Message> {
+    let text =
+        |frame: Frame| serde_json::to_string(&frame).map_or_else(|_| goodbye(), Message::text);
+    let beats = stream::repeat(heartbeat).then(sleep).flat_map(move |()| {
+        stream::iter([Message::Ping(Default::default()), text(Frame::Heartbeat)])
+    });
+    stream::select(frames.map(text).chain(stream::iter([goodbye()])), beats)
+}
+
+fn goodbye() -> Message {
+    Message::Close(Some(CloseFrame { code: close_code::AWAY, reason: Default::default() }))
+}
+
+/// Messages that are ready together go out in one write. `None` if the client was lost.
 async fn write(
-    mut frames: mpsc::Receiver<Frame>,
+    messages: impl Stream<Item = Message>,
     outgoing: &mut (impl Sink<Message> + Unpin),
-    timing: Timing,
+    patience: Duration,
 ) -> Option<()> {
-    let mut heartbeat = time::interval_at(Instant::now() + timing.heartbeat, timing.heartbeat);
-    heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut messages = pin!(messages);
     loop {
-        let frame = tokio::select! {
-            frame = frames.recv() => frame,
-            _ = heartbeat.tick() => {
-                send(outgoing, Message::Ping(Default::default()), timing).await?;
-                Some(Frame::Heartbeat)
+        let message = match messages.next().now_or_never() {
+            Some(message) => message?,
+            None => {
+                timeout(patience, outgoing.flush()).await.ok()?.ok()?;
+                messages.next().await?
             }
         };
-        let Some(frame) = frame else {
-            let goodbye = CloseFrame { code: close_code::AWAY, reason: Default::default() };
-            return send(outgoing, Message::Close(Some(goodbye)), timing).await;
-        };
-        send(outgoing, Message::text(serde_json::to_string(&frame).ok()?), timing).await?;
+        if matches!(message, Message::Close(_)) {
+            return timeout(patience, outgoing.send(message)).await.ok()?.ok();
+        }
+        timeout(patience, outgoing.feed(message)).await.ok()?.ok()?;
     }
-}
-
-async fn send(
-    outgoing: &mut (impl Sink<Message> + Unpin),
-    message: Message,
-    timing: Timing,
-) -> Option<()> {
-    timeout(timing.patience, outgoing.send(message)).await.ok()?.ok()
 }
 
 #[cfg(test)]
 mod tests {
     use std::{convert::Infallible, future};
 
-    use futures::{sink, stream};
+    use futures::sink;
 
     use super::*;
 
@@ -89,33 +90,26 @@ mod tests {
 
     #[tokio::test]
     async fn a_client_that_does_not_read_is_dropped_with_nothing_queued_for_it() {
-        let (sender, frames) = mpsc::channel(1);
+        let mut taken = 0;
+        let frames = stream::repeat_with(|| Frame::Heartbeat).inspect(|_| taken += 1);
         let stuck = Box::pin(sink::unfold((), |(), _| future::pending::<Result<(), Infallible>>()));
         let chatter = Box::pin(stream::repeat(()).then(async |()| {
             tokio::task::yield_now().await;
             Ok::<_, Infallible>(Message::Pong(Default::default()))
         }));
-        let feed = async {
-            let mut taken = 0;
-            while sender.send(Frame::Heartbeat).await.is_ok() {
-                taken += 1;
-            }
-            taken
-        };
-        let both = async { tokio::join!(feed, run(frames, stuck, chatter, HASTY)) };
-        let (taken, ()) = timeout(DEADLINE, both).await.unwrap();
+        timeout(DEADLINE, run(frames, stuck, chatter, HASTY)).await.unwrap();
         assert!(taken <= 2, "{taken} frames were taken");
     }
 
     #[tokio::test]
     async fn a_client_that_answers_no_ping_is_dropped() {
-        let (_sender, frames) = mpsc::channel(1);
+        let frames = stream::pending();
         assert!(timeout(DEADLINE / 2, run(frames, sink::drain(), silence(), HASTY)).await.is_ok());
     }
 
     #[tokio::test]
     async fn a_quiet_socket_gets_pings_and_heartbeats() {
-        let (_sender, frames) = mpsc::channel(1);
+        let frames = stream::pending();
         let (outgoing, client) = futures::channel::mpsc::unbounded();
         let timing = Timing { heartbeat: MOMENT, patience: DEADLINE };
         let seen: Vec<_> =

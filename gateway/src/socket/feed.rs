@@ -1,11 +1,11 @@
 //! Turns the registry's updates into frames, with no gap or repeat when the registry restarts.
 
-use std::{convert::Infallible, mem};
+use std::{collections::VecDeque, mem};
 
+use futures::{Stream, stream};
 use shogun_proto::v1::{self, event::Kind, watch_response::Update};
 use shogun_rpc::{Connection, Reconnect};
-use tokio::sync::mpsc;
-use tonic::{Code, Status};
+use tonic::{Code, Status, Streaming};
 
 use crate::{
     error::ApiError,
@@ -17,63 +17,98 @@ pub(super) struct Feed {
     /// The last stored event that the client has.
     after: Option<u64>,
     output: bool,
-    frames: mpsc::Sender<Frame>,
+    watch: Watch,
+    /// What one update has become, and the client has yet to take.
+    frames: VecDeque<Frame>,
     greeted: bool,
     /// The client has been told of an outage that still lasts.
     reconnecting: bool,
     reconnect: Reconnect,
 }
 
+enum Watch {
+    Closed,
+    Open(Box<Streaming<v1::WatchResponse>>),
+    Lost(Status),
+    /// Trying again cannot help.
+    Refused,
+}
+
 impl Feed {
-    pub(super) fn new(
-        registry: Connection,
-        after: Option<u64>,
-        output: bool,
-        frames: mpsc::Sender<Frame>,
-    ) -> Self {
-        let reconnect = Reconnect::default();
-        Self { registry, after, output, frames, greeted: false, reconnecting: false, reconnect }
+    pub(super) fn new(registry: Connection, after: Option<u64>, output: bool) -> Self {
+        Self {
+            registry,
+            after,
+            output,
+            watch: Watch::Closed,
+            frames: VecDeque::new(),
+            greeted: false,
+            reconnecting: false,
+            reconnect: Reconnect::default(),
+        }
     }
 
-    /// Returns only when trying again cannot help, after a frame that says why.
-    pub(super) async fn run(mut self) {
-        loop {
-            let Err(cause) = self.follow().await;
-            if !shogun_rpc::is_passing(&cause) {
-                let reset = cause.code() == Code::OutOfRange;
-                return self.send(Frame::Error { error: ApiError::from(cause).error, reset }).await;
+    /// Reads from the registry only as frames are taken. It ends after a frame that says why.
+    pub(super) fn into_frames(self) -> impl Stream<Item = Frame> {
+        stream::unfold(self, async |mut feed| {
+            while feed.frames.is_empty() && !matches!(feed.watch, Watch::Refused) {
+                if let Err(cause) = feed.advance().await {
+                    feed.lose(cause);
+                }
             }
+            Some((feed.frames.pop_front()?, feed))
+        })
+    }
+
+    async fn advance(&mut self) -> Result<(), Status> {
+        match &mut self.watch {
+            Watch::Closed => {
+                let request = v1::WatchRequest {
+                    after_seq: self.after,
+                    include_agents: true,
+                    include_output: self.output,
+                };
+                let watch = self.registry.events().watch(request).await?;
+                self.watch = Watch::Open(Box::new(watch.into_inner()));
+            }
+            Watch::Open(watch) => {
+                let closed = || Status::unavailable("it closed the connection");
+                let update = watch.message().await?.ok_or_else(closed)?.update;
+                // Only now is the watch sure to be in place, so no change can fall between the two.
+                if !self.greeted {
+                    self.greet().await?;
+                }
+                if let Some(update) = update {
+                    self.relay(update).await?;
+                }
+            }
+            Watch::Lost(cause) => {
+                self.reconnect.wait(cause).await;
+                self.watch = Watch::Closed;
+            }
+            Watch::Refused => {}
+        }
+        Ok(())
+    }
+
+    fn lose(&mut self, cause: Status) {
+        if shogun_rpc::is_passing(&cause) {
             if !mem::replace(&mut self.reconnecting, true) {
-                self.send(Frame::Reconnecting).await;
+                self.frames.push_back(Frame::Reconnecting);
             }
-            self.reconnect.wait(&cause).await;
+            self.watch = Watch::Lost(cause);
+        } else {
+            let reset = cause.code() == Code::OutOfRange;
+            self.frames.push_back(Frame::Error { error: ApiError::from(cause).error, reset });
+            self.watch = Watch::Refused;
         }
-    }
-
-    async fn follow(&mut self) -> Result<Infallible, Status> {
-        let request = v1::WatchRequest {
-            after_seq: self.after,
-            include_agents: true,
-            include_output: self.output,
-        };
-        let mut watch = self.registry.events().watch(request).await?.into_inner();
-        while let Some(v1::WatchResponse { update }) = watch.message().await? {
-            // Only now is the watch sure to be in place, so no change can fall between the two.
-            if !self.greeted {
-                self.greet().await?;
-            }
-            if let Some(update) = update {
-                self.relay(update).await?;
-            }
-        }
-        Err(Status::unavailable("it closed the connection"))
     }
 
     async fn greet(&mut self) -> Result<(), Status> {
-        let threads = self.threads(None).await?;
+        let threads = threads(&self.registry, None).await?;
         let agents = self.registry.agents().list_agents(v1::ListAgentsRequest {}).await?;
-        self.send(threads).await;
-        self.send(Frame::AgentStatus { agents: json::list(agents.into_inner().agents) }).await;
+        let agents = Frame::AgentStatus { agents: json::list(agents.into_inner().agents) };
+        self.frames.extend([threads, agents]);
         self.greeted = true;
         Ok(())
     }
@@ -82,7 +117,7 @@ impl Feed {
         match update {
             Update::Event(v1::Event { seq, kind, .. }) => {
                 if let Some(kind) = kind {
-                    self.send(self.stored(seq, kind).await?).await;
+                    self.frames.push_back(stored(&self.registry, seq, kind).await?);
                 }
                 self.after = Some(seq);
             }
@@ -90,34 +125,29 @@ impl Feed {
                 self.after = Some(seq);
                 self.reconnecting = false;
                 self.reconnect.reset();
-                self.send(Frame::Synced { seq }).await;
+                self.frames.push_back(Frame::Synced { seq });
             }
             Update::Agents(snapshot) => {
-                self.send(Frame::AgentStatus { agents: json::list(snapshot.agents) }).await;
+                self.frames.push_back(Frame::AgentStatus { agents: json::list(snapshot.agents) });
             }
-            Update::Output(output) => self.send(output.into()).await,
+            Update::Output(output) => self.frames.push_back(output.into()),
         }
         Ok(())
     }
+}
 
-    async fn stored(&self, seq: u64, kind: Kind) -> Result<Frame, Status> {
-        Ok(match kind {
-            Kind::Message(message) => Frame::Message { seq, message: message.into() },
-            Kind::ThreadChanged(_) | Kind::ThreadDeleted(_) => self.threads(Some(seq)).await?,
-            Kind::Turn(turn) => Frame::Turn { seq, turn: turn.into() },
-            Kind::Order(order) => Frame::Order { seq, order: order.into() },
-            Kind::StopRequested(scope) => Frame::stop(seq, StopStatus::Requested, scope),
-            Kind::StopCompleted(scope) => Frame::stop(seq, StopStatus::Completed, scope),
-        })
-    }
+async fn stored(registry: &Connection, seq: u64, kind: Kind) -> Result<Frame, Status> {
+    Ok(match kind {
+        Kind::Message(message) => Frame::Message { seq, message: message.into() },
+        Kind::ThreadChanged(_) | Kind::ThreadDeleted(_) => threads(registry, Some(seq)).await?,
+        Kind::Turn(turn) => Frame::Turn { seq, turn: turn.into() },
+        Kind::Order(order) => Frame::Order { seq, order: order.into() },
+        Kind::StopRequested(scope) => Frame::stop(seq, StopStatus::Requested, scope),
+        Kind::StopCompleted(scope) => Frame::stop(seq, StopStatus::Completed, scope),
+    })
+}
 
-    async fn threads(&self, seq: Option<u64>) -> Result<Frame, Status> {
-        let answer = self.registry.threads().list_threads(v1::ListThreadsRequest {}).await?;
-        Ok(Frame::Threads { seq, threads: json::list(answer.into_inner().threads) })
-    }
-
-    async fn send(&self, frame: Frame) {
-        // When delivery ends, this feed is dropped with it.
-        let _ = self.frames.send(frame).await;
-    }
+async fn threads(registry: &Connection, seq: Option<u64>) -> Result<Frame, Status> {
+    let answer = registry.threads().list_threads(v1::ListThreadsRequest {}).await?;
+    Ok(Frame::Threads { seq, threads: json::list(answer.into_inner().threads) })
 }
