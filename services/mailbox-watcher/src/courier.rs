@@ -3,10 +3,12 @@
 //! A file leaves the inbox only after the registry has answered for it, and `Accept` is
 //! idempotent, so the process can die between any two steps.
 
+mod batch;
 mod chores;
+mod tray;
 
 use std::{
-    collections::{HashSet, VecDeque},
+    collections::VecDeque,
     path::{Path, PathBuf},
     sync::mpsc::{Receiver, RecvTimeoutError},
     time::{Duration, Instant, SystemTime},
@@ -17,18 +19,16 @@ use shogun_mail::{MessageName, ThreadId};
 use shogun_proto::v1::{OutgoingMail, WatchOutboxResponse};
 use tonic::Status;
 
-use self::chores::Chores;
+use self::{batch::Batch, chores::Chores, tray::Tray};
 use crate::{
     intake::Intake,
     lookout::{Hint, Lookout},
-    mailbox::{Address, DiskError, Fingerprint, Letter, Mailbox, Outgoing},
+    mailbox::{Address, DiskError, Fingerprint, Letter, Mailbox, Outgoing, Verdict},
     registry::Registry,
     trace,
     trouble::Trouble,
 };
 
-const MAX_BATCH_FILES: usize = 1024;
-const MAX_BATCH_BYTES: usize = 2 << 20;
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 pub(crate) enum Input {
@@ -48,26 +48,6 @@ enum Setback {
     NotReadBack(PathBuf),
 }
 
-/// Letters that have been read, and are offered to the registry until it answers.
-#[derive(Default)]
-struct Batch {
-    letters: Vec<Letter>,
-    paths: HashSet<PathBuf>,
-    bytes: usize,
-}
-
-impl Batch {
-    fn has_room(&self) -> bool {
-        self.letters.len() < MAX_BATCH_FILES && self.bytes < MAX_BATCH_BYTES
-    }
-
-    fn push(&mut self, letter: Letter) {
-        self.bytes += letter.body.as_ref().map_or(0, String::len);
-        self.paths.insert(letter.path.clone());
-        self.letters.push(letter);
-    }
-}
-
 pub(crate) struct Courier {
     mailbox: Mailbox,
     lookout: Lookout,
@@ -80,7 +60,9 @@ pub(crate) struct Courier {
     caught_up: bool,
     /// Another watcher is active, so no file is touched or even looked at.
     standby: bool,
+    /// Letters that have been read, and are offered to the registry until it answers.
     batch: Batch,
+    tray: Tray,
     chores: Chores,
     retry_at: Option<Instant>,
     trouble: Trouble,
@@ -100,6 +82,7 @@ impl Courier {
             caught_up: false,
             standby: false,
             batch: Batch::default(),
+            tray: Tray::default(),
             chores: Chores::default(),
             retry_at: None,
             trouble: Trouble::default(),
@@ -126,7 +109,7 @@ impl Courier {
                     Input::Hint(hint) => self.lookout.hear(hint, &mut self.intake),
                     Input::Outbox(response) => self.note_outbox(response),
                     Input::OutboxLost => self.forget_outbox(),
-                    Input::Stop => return,
+                    Input::Stop => return self.archive(),
                 }
             }
             patience = if self.standby {
@@ -159,7 +142,7 @@ impl Courier {
             (false, true) => {
                 tracing::info!("another watcher has this mailbox; standing by to take over");
                 // It is all still in the inbox, where the active watcher will find it.
-                (self.intake, self.batch, self.chores) = Default::default();
+                (self.intake, self.batch, self.tray, self.chores) = Default::default();
                 self.lookout.rest();
             }
             (true, false) => tracing::info!("this watcher is now the active one"),
@@ -187,13 +170,18 @@ impl Courier {
                 Err(setback) => self.back_off(&setback),
             }
         }
-        // A letter that is still on offer could bring a purged thread's folder back.
-        let is_clear = self.caught_up && self.batch.letters.is_empty();
+        // Before a scan too, which would take these files for new ones.
+        let next_scan = self.lookout.next_scan();
+        if self.tray.due().is_some_and(|due| due.min(next_scan) <= Instant::now()) {
+            self.archive();
+        }
+        // A letter that is still in hand could bring a purged thread's folder back.
+        let is_clear = self.caught_up && self.batch.letters.is_empty() && self.tray.due().is_none();
         let chores = is_clear.then(|| self.chores.work(&self.mailbox, &self.registry)).flatten();
         self.lookout.patrol(&mut self.intake);
         self.show_problem();
 
-        let times = [again, self.retry_at, chores, self.intake.next_due()];
+        let times = [again, self.retry_at, self.tray.due(), chores, self.intake.next_due()];
         times.into_iter().flatten().fold(self.lookout.next_scan(), Instant::min)
     }
 
@@ -223,13 +211,20 @@ impl Courier {
         let filled = self.post_sends().and_then(|()| self.take_files());
         let was_full = !self.batch.has_room();
         if !self.batch.letters.is_empty() {
-            let verdicts = self.registry.accept(&self.batch.letters)?;
+            let offer = self.registry.offer(&self.batch.letters);
+            // The registry is busy with its commit meanwhile.
+            if self.tray.is_heaped() {
+                self.archive();
+            }
+            let (verdicts, now) = (self.registry.verdicts(offer)?, Instant::now());
             for (letter, (verdict, traceparent)) in
                 std::mem::take(&mut self.batch).letters.into_iter().zip(verdicts)
             {
                 trace::record_hop(&letter, &traceparent, started_at);
-                self.intake.forget(&letter.path);
-                self.chores.file(&self.mailbox, letter, verdict);
+                match verdict {
+                    Verdict::Delivered => self.tray.put(letter, now),
+                    Verdict::Rejected(_) => self.file(letter, verdict),
+                }
             }
             if filled.is_ok() {
                 self.trouble.clear();
@@ -238,13 +233,24 @@ impl Courier {
         filled.map(|()| was_full)
     }
 
+    fn archive(&mut self) {
+        for letter in self.tray.empty() {
+            self.file(letter, Verdict::Delivered);
+        }
+    }
+
+    fn file(&mut self, letter: Letter, verdict: Verdict) {
+        self.intake.forget(&letter.path);
+        self.chores.file(&self.mailbox, letter, verdict);
+    }
+
     /// A send that cannot be written holds up all later mail, which keeps the order.
     fn post_sends(&mut self) -> Result<(), Setback> {
         while self.batch.has_room()
             && let Some(mail) = self.sends.front()
         {
             let path = self.mailbox.post(mail)?;
-            if !self.batch.paths.contains(&path) {
+            if !self.batch.holds(&path) {
                 // To have it rejected would only make the registry send it again, with no pause.
                 let letter = self.mailbox.read(path.clone()).filter(|letter| letter.body.is_ok());
                 self.batch.push(letter.ok_or(Setback::NotReadBack(path))?);
@@ -260,7 +266,7 @@ impl Courier {
             && self.batch.has_room()
             && let Some(path) = self.intake.take()
         {
-            if self.batch.paths.contains(&path) || self.chores.holds(&path) {
+            if self.batch.holds(&path) || self.tray.holds(&path) || self.chores.holds(&path) {
                 continue;
             }
             match self.take_file(&path, &mut last_active) {

@@ -85,6 +85,10 @@ impl Intake {
                 return Some(path);
             }
         }
+        if self.queued.is_empty() && self.settling.is_empty() {
+            // Gives back the room that a burst took.
+            *self = Self::default();
+        }
         None
     }
 

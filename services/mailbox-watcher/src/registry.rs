@@ -2,11 +2,11 @@
 
 use shogun_mail::ThreadId;
 use shogun_proto::v1::{
-    AcceptRequest, ConfirmPurgeRequest, IncomingMail, ReportProblemRequest, ResolveThreadRequest,
-    mailbox_service_client::MailboxServiceClient,
+    AcceptRequest, AcceptResponse, ConfirmPurgeRequest, IncomingMail, ReportProblemRequest,
+    ResolveThreadRequest, mailbox_service_client::MailboxServiceClient,
 };
 use shogun_rpc::{Context, Transport};
-use tokio::runtime::Handle;
+use tokio::{runtime::Handle, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 use tonic::{Response, Status};
 
@@ -19,6 +19,12 @@ pub(crate) struct Registry {
     shutdown: CancellationToken,
 }
 
+/// An `Accept` that is under way.
+pub(crate) struct Offer {
+    call: JoinHandle<Result<Response<AcceptResponse>, Status>>,
+    letters: usize,
+}
+
 impl Registry {
     pub(crate) fn new(context: &Context, watcher_id: String) -> Self {
         Self {
@@ -29,14 +35,23 @@ impl Registry {
         }
     }
 
-    /// Delivers `letters` in one commit, and returns a verdict and a `traceparent` for each.
-    pub(crate) fn accept(&self, letters: &[Letter]) -> Result<Vec<(Verdict, String)>, Status> {
+    /// Begins to deliver `letters` in one commit.
+    pub(crate) fn offer(&self, letters: &[Letter]) -> Offer {
         let request = AcceptRequest {
             mail: letters.iter().map(incoming).collect(),
             watcher_id: self.watcher_id.clone(),
         };
-        let verdicts = self.wait(self.client.clone().accept(request))?.verdicts;
-        if verdicts.len() != letters.len() {
+        let mut client = self.client.clone();
+        let call = self.runtime.spawn(async move { client.accept(request).await });
+        Offer { call, letters: letters.len() }
+    }
+
+    /// Waits for a verdict and a `traceparent` for each letter.
+    pub(crate) fn verdicts(&self, offer: Offer) -> Result<Vec<(Verdict, String)>, Status> {
+        let Offer { call, letters } = offer;
+        let answer = async { call.await.map_err(|error| Status::cancelled(error.to_string()))? };
+        let verdicts = self.wait(answer)?.verdicts;
+        if verdicts.len() != letters {
             return Err(Status::internal("the registry did not give one verdict for each file"));
         }
         let verdicts = verdicts.into_iter().map(|verdict| match verdict.rejection {
