@@ -20,7 +20,7 @@ pub(crate) const LEASE_TERM: Duration = Duration::from_secs(10);
 pub(crate) struct ConnectionId(pub(crate) u64);
 
 /// An agent, across all threads.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Seat {
     pub(crate) runner: Option<String>,
@@ -41,7 +41,7 @@ pub(crate) struct Offer {
     pub(crate) fallback: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Turn {
     pub(crate) id: u64,
     pub(crate) thread: ThreadId,

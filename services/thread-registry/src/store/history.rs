@@ -32,13 +32,16 @@ pub(crate) struct MessageQuery {
 
 impl History {
     pub(crate) fn open(database: &Database) -> Result<Self> {
-        let (db, read_only) = match database {
-            Database::Sqlite(file) => (Db::existing_sqlite(file)?, "PRAGMA query_only = ON"),
+        let (db, settings) = match database {
+            // Each commit empties a reader's cache, so a large one would only hold memory.
+            Database::Sqlite(file) => {
+                (Db::existing_sqlite(file)?, "PRAGMA query_only = ON; PRAGMA cache_size = -128")
+            }
             Database::Postgres(url) => {
                 (Db::postgres(url.expose())?, "SET default_transaction_read_only = on")
             }
         };
-        db.script(read_only)?;
+        db.script(settings)?;
         Ok(Self(db))
     }
 

@@ -1,11 +1,11 @@
 //! Loads the live state at start, and keeps its stored copy up to date.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use rusqlite::params;
 use serde::{Serialize, de::DeserializeOwned};
 use shogun_config::Config;
-use shogun_mail::ThreadId;
+use shogun_mail::{Account, ThreadId};
 use shogun_proto::{time::from_wire, v1::Origin};
 
 use super::{
@@ -13,64 +13,96 @@ use super::{
     rows::{AFTER_MESSAGE, all, message, number, proto, run, select_message, time},
     unreadable,
 };
-use crate::state::{Letter, State, Thread};
+use crate::state::{Letter, Seat, State, Thread};
 
 /// The `live` table as it was last written.
 ///
-/// Saving compares documents with these, so that no step can forget to mark what it changed.
+/// Saving compares the state with these, so that no step can forget to mark what it changed.
 #[derive(Default)]
-pub(crate) struct LiveRows(HashMap<String, String>);
+pub(crate) struct LiveRows {
+    /// Compared as they are, since they are many and few change in one commit.
+    seats: BTreeMap<Account, Seat>,
+    /// The rest, as JSON.
+    documents: HashMap<String, String>,
+}
 
 impl Transaction<'_> {
     pub(crate) fn load(&self, config: Config) -> Result<(State, LiveRows)> {
-        let mut state = State::new(config);
+        let (mut state, mut stored) = (State::new(config), LiveRows::default());
         let rows: Vec<(String, String)> =
             all(self.0, "SELECT key, document FROM live", params![], |row| {
                 Ok((row.get(0)?, row.get(1)?))
             })?;
-        for (key, document) in &rows {
+        for (key, document) in rows {
             match key.split_once('/') {
-                None => state.realm = parse(document)?,
+                None => state.realm = parse(&document)?,
                 Some(("order", id)) => {
-                    state.orders.insert(id.parse().map_err(unreadable)?, parse(document)?);
+                    state.orders.insert(id.parse().map_err(unreadable)?, parse(&document)?);
                 }
                 Some(("seat", id)) => {
-                    state.seats.insert(id.parse().map_err(unreadable)?, parse(document)?);
+                    stored.seats.insert(id.parse().map_err(unreadable)?, parse(&document)?);
+                    continue;
                 }
                 Some(("runner", name)) => {
-                    state.runners.insert(name.to_owned(), parse(document)?);
+                    state.runners.insert(name.to_owned(), parse(&document)?);
                 }
                 Some(_) => return Err(unreadable(format!("unknown live state {key:?}"))),
             }
+            stored.documents.insert(key, document);
         }
+        state.seats.extend(stored.seats.clone());
         state.threads = self.threads()?.into_iter().collect();
         place_mail(&mut state, self.pending_mail()?);
-        Ok((state, LiveRows(rows.into_iter().collect())))
+        Ok((state, stored))
     }
 
     /// If the commit then fails, `stored` is wrong and must be loaded again.
     pub(crate) fn save(&self, state: &State, stored: &mut LiveRows) -> Result<()> {
+        self.save_seats(&state.seats, &mut stored.seats)?;
+
         let mut current = HashMap::from([("realm".to_owned(), json(&state.realm)?)]);
         for (thread, order) in &state.orders {
             current.insert(format!("order/{thread}"), json(order)?);
         }
-        for (agent, seat) in &state.seats {
-            current.insert(format!("seat/{agent}"), json(seat)?);
-        }
         for (name, runner) in &state.runners {
             current.insert(format!("runner/{name}"), json(runner)?);
         }
-
-        for key in stored.0.keys().filter(|key| !current.contains_key(*key)) {
-            run(self.0, "DELETE FROM live WHERE key = ?1", params![key])?;
+        let earlier = &stored.documents;
+        for key in earlier.keys().filter(|key| !current.contains_key(*key)) {
+            self.delete_live(key)?;
         }
-        for (key, document) in current.iter().filter(|(key, new)| stored.0.get(*key) != Some(new)) {
-            let sql = "INSERT INTO live VALUES (?1, ?2)
-                       ON CONFLICT (key) DO UPDATE SET document = excluded.document";
-            run(self.0, sql, params![key, document])?;
+        for (key, document) in current.iter().filter(|(key, new)| earlier.get(*key) != Some(new)) {
+            self.put_live(key, document)?;
         }
-        stored.0 = current;
+        stored.documents = current;
         Ok(())
+    }
+
+    fn save_seats(
+        &self,
+        seats: &BTreeMap<Account, Seat>,
+        stored: &mut BTreeMap<Account, Seat>,
+    ) -> Result<()> {
+        for (agent, _) in stored.extract_if(.., |agent, _| !seats.contains_key(agent)) {
+            self.delete_live(&format!("seat/{agent}"))?;
+        }
+        for (agent, seat) in seats {
+            if stored.get(agent) != Some(seat) {
+                self.put_live(&format!("seat/{agent}"), &json(seat)?)?;
+                stored.insert(*agent, seat.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn put_live(&self, key: &str, document: &str) -> Result<()> {
+        let sql = "INSERT INTO live VALUES (?1, ?2)
+                   ON CONFLICT (key) DO UPDATE SET document = excluded.document";
+        run(self.0, sql, params![key, document])
+    }
+
+    fn delete_live(&self, key: &str) -> Result<()> {
+        run(self.0, "DELETE FROM live WHERE key = ?1", params![key])
     }
 
     fn threads(&self) -> Result<Vec<(ThreadId, Thread)>> {
