@@ -57,7 +57,7 @@ pub trait Provider: Send + Sync {
         true
     }
 
-    /// Ends whatever it keeps warm.
+    /// Ends whatever it keeps between calls.
     async fn close(&mut self) {}
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 use shogun_proto::v1::FailureKind;
-use shogun_tests::{Provider, Reply, Workspace};
+use shogun_tests::{Provider, Reply, Workspace, eventually};
 
 use super::trial::{Trial, replies};
 
@@ -98,4 +98,29 @@ async fn full_permission_lets_claude_write_anywhere() {
 
     trial.order("", "Work.", replies(script)).await.says("Done.");
     assert_eq!(trial.workspace().read(outside), "x");
+}
+
+#[tokio::test]
+async fn claude_may_still_be_leaving_when_its_turn_ends_and_is_gone_before_the_next() {
+    const SLOW_TO_LEAVE: &str = r#"echo started >> log
+        echo '{"type":"assistant","message":{"content":[{"text":"Done."}]}}'
+        echo '{"type":"result"}'
+        while read -r line; do :; done
+        until [ -e go ]; do sleep 0.05; done
+        sleep 86400 &
+        echo left >> log"#;
+    let workspace = Workspace::new().env("ANTHROPIC_API_KEY", "dummy");
+    workspace.configure(json!({ "provider": "claude" })).install_script("claude", SLOW_TO_LEAVE);
+    let army = workspace.up().await;
+
+    army.done(&army.order("First.").await).await;
+    let second = army.order("Second.").await;
+    army.wait_turn("the second turn", |turn| turn.order_id == second.order_id).await;
+    assert_eq!(workspace.read("log"), "started\n");
+    workspace.write("go", "");
+    army.done(&second).await;
+
+    let is_clean = || workspace.processes().iter().all(|left| left.command.contains("/shogun "));
+    eventually("the CLI and its child to be gone", async || is_clean().then_some(())).await;
+    assert_eq!(workspace.read("log"), "started\nleft\nstarted\nleft\n");
 }

@@ -110,6 +110,17 @@ impl Child {
         self.warm = Some(processes);
     }
 
+    /// Lets the child outlive its turn, if nothing else of the agent's is running. Whoever is
+    /// given `true` must see to it that [`Self::stop`] is called before the agent's next child.
+    pub async fn release_if_alone(&mut self) -> bool {
+        let running = self.owner.0.mark.find(&HashSet::new()).await;
+        let is_alone = running.iter().all(|process| Some(process.pid) == self.inner.id());
+        if is_alone {
+            locked(&self.owner.0.state).started = false;
+        }
+        is_alone
+    }
+
     /// Closes its input, unless that was taken, and waits for it to end. Safe to cancel.
     pub async fn wait(&mut self) -> Exit {
         self.stdin = None;

@@ -9,7 +9,7 @@ use super::Mark;
 /// A pid is used again; a pid with its start time is not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Identity {
-    pid: u32,
+    pub(super) pid: u32,
     started: u64,
 }
 

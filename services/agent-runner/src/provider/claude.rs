@@ -41,11 +41,13 @@ const LOGINS: [&str; 10] = [
 
 pub(super) struct Claude {
     settings: Arc<Settings>,
+    /// Sees off the last call's process, which saves its session as it leaves.
+    leaving: Option<AbortOnDropHandle<()>>,
 }
 
 impl Claude {
     pub(super) fn new(settings: Arc<Settings>) -> Self {
-        Self { settings }
+        Self { settings, leaving: None }
     }
 
     fn config(&self) -> &shogun_config::Claude {
@@ -65,6 +67,7 @@ impl Claude {
 #[async_trait]
 impl Provider for Claude {
     async fn send(&mut self, request: &Request<'_>) -> Result<(), Failure> {
+        self.close().await;
         let policy = Policy {
             permission: request.permission,
             allowed_tools: request.allowed_tools.unwrap_or(&self.config().allowed_tools),
@@ -81,17 +84,49 @@ impl Provider for Claude {
 
         let retries = self.program().variable("CLAUDE_CODE_MAX_RETRIES");
         let parser = Parser::new(retries.is_none_or(|retries| retries != "0"));
-        let ended = tokio::select! {
-            ended = converse(&mut child, parser, &policy, request) => ended,
+        let (input, writer) = write_lines(&mut child);
+        let ending = tokio::select! {
+            ending = converse(&mut child, &input, parser, &policy, request) => ending,
             () = request.cancel.cancelled() => {
                 program::tell_last_words(&mut child, request.events);
-                Ok(())
+                Ending::Broken(Ok(()))
             }
         };
-        if child.is_running() {
-            child.stop().await;
+        let ended = match ending {
+            Ending::Answered(ended) => ended,
+            Ending::Broken(ended) => {
+                if child.is_running() {
+                    child.stop().await;
+                }
+                return ended;
+            }
+        };
+
+        // A cap is there to save memory, so under one a process is gone before the next starts.
+        let is_capped = self.settings.config.limits.concurrent_clis.is_some();
+        let may_linger = ended.is_ok() && !is_capped && child.release_if_alone().await;
+        let cancel = request.cancel.clone();
+        let leaving = async move {
+            // The end of its input tells it to leave.
+            drop((input, writer));
+            cancel.run_until_cancelled(program::let_leave(&mut child)).await;
+            if may_linger || child.is_running() {
+                child.stop().await;
+            }
+        };
+        match may_linger {
+            true => self.leaving = Some(AbortOnDropHandle::new(tokio::spawn(leaving))),
+            false => leaving.await,
         }
         ended
+    }
+
+    async fn close(&mut self) {
+        // Left in place while it is awaited, in case this call is dropped.
+        if let Some(leaving) = &mut self.leaving {
+            let _ = leaving.await;
+        }
+        self.leaving = None;
     }
 
     fn check(&self) -> Result<String, Failure> {
@@ -141,13 +176,20 @@ fn user_message(prompt: &str) -> Value {
     json!({"type": "user", "message": {"role": "user", "content": content}})
 }
 
+/// How a call ended.
+enum Ending {
+    /// The CLI has given its result, and waits for more input.
+    Answered(Result<(), Failure>),
+    Broken(Result<(), Failure>),
+}
+
 async fn converse(
     child: &mut Child,
+    input: &mpsc::UnboundedSender<Value>,
     mut parser: Parser,
     policy: &Policy<'_>,
     request: &Request<'_>,
-) -> Result<(), Failure> {
-    let (input, _writer) = write_lines(child);
+) -> Ending {
     // A CLI that has stopped reading explains itself by its exit.
     let _ = input.send(user_message(request.prompt));
 
@@ -156,18 +198,13 @@ async fn converse(
             match step {
                 Step::Event(event) => request.events.emit(event),
                 Step::Question(question) => drop(input.send(policy.answer(&question))),
-                Step::Hopeless(failure) => return Err(failure),
-                Step::Ended(ended) => {
-                    // At the end of its input it saves the session and leaves.
-                    drop(input);
-                    program::let_leave(child).await;
-                    return ended;
-                }
+                Step::Hopeless(failure) => return Ending::Broken(Err(failure)),
+                Step::Ended(ended) => return Ending::Answered(ended),
             }
         }
     }
-    let exit = child.wait().await;
-    Err(Failure::new(FailureKind::Crash, format!("Claude Code ended in mid-turn with {exit}")))
+    let cause = format!("Claude Code ended in mid-turn with {}", child.wait().await);
+    Ending::Broken(Err(Failure::new(FailureKind::Crash, cause)))
 }
 
 /// Writes in a task of its own, so that a full pipe never keeps the CLI's output from being read.
