@@ -118,7 +118,7 @@ impl Start {
         };
         let provider = Some(provider).filter(|name| !name.is_empty());
         let session = Session::new(client, &interrupts, "run").provider(provider);
-        Ok(session.with_army(work).await?.unwrap_or(Exit::Stopped))
+        Ok(session.with_army(Box::pin(work)).await?.unwrap_or(Exit::Stopped))
     }
 }
 

@@ -19,7 +19,7 @@ use shogun_proto::v1::{
     agent_service_server, event_service_server, isolation_service_server, system_service_server,
     task_service_server, thread_service_server,
 };
-use shogun_rpc::{Connection, Context, ListenError, Listener};
+use shogun_rpc::{Connection, Context, Listener};
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Status, service::Routes};
 use tonic_web::GrpcWebLayer;
@@ -35,15 +35,15 @@ const PUBLIC_SERVICES: [&str; 6] = [
     thread_service_server::SERVICE_NAME,
 ];
 
-pub(crate) async fn router(context: &Context) -> Result<Router, ListenError> {
+pub(crate) async fn router(context: &Context) -> Router {
     let mut router = Routes::default().into_axum_router();
     for service in PUBLIC_SERVICES {
         let (registry, shutdown) = (context.registry.clone(), context.shutdown.clone());
         let handler = post(move |call| forward(registry.clone(), shutdown.clone(), call));
         router = router.route(&format!("/{service}/{{method}}"), handler);
     }
-    let routes = Listener::describe(router.into(), &PUBLIC_SERVICES).await?;
-    Ok(routes.into_axum_router().layer(GrpcWebLayer::new()))
+    let routes = Listener::describe(router.into(), &PUBLIC_SERVICES).await;
+    routes.into_axum_router().layer(GrpcWebLayer::new())
 }
 
 /// Whether a request is gRPC or gRPC-Web.

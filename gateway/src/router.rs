@@ -35,7 +35,7 @@ const DEFAULT_HEADERS: [(HeaderName, &str); 4] = [
 pub(crate) async fn build(gateway: Gateway, address: SocketAddr) -> anyhow::Result<Router> {
     let sites = Arc::new(Sites::new(&gateway.context.settings.config.server, address.ip())?);
     let require_login = from_fn_with_state(gateway.login.clone(), access::require_login);
-    let grpc = grpc::router(&gateway.context).await?.layer(require_login.clone());
+    let grpc = grpc::router(&gateway.context).await.layer(require_login.clone());
 
     let routes = rest::routes()
         .merge(openapi::routes())

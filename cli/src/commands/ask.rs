@@ -73,7 +73,7 @@ impl Ask {
             Ok(exit)
         };
         let session = Session::new(&client, &interrupts, "ask").provider(self.provider.clone());
-        Ok(session.with_army(work).await?.unwrap_or(Exit::Stopped))
+        Ok(session.with_army(Box::pin(work)).await?.unwrap_or(Exit::Stopped))
     }
 
     fn body(&self) -> anyhow::Result<String> {

@@ -40,7 +40,7 @@ impl Chat {
             let mut terminal = Terminal { id: "cli".into(), console, unstored: Mutex::default() };
             let mut number = 1;
             loop {
-                match interrupts.second.run_until_cancelled(host.serve(&terminal)).await {
+                match interrupts.second.run_until_cancelled(Box::pin(host.serve(&terminal))).await {
                     Some(Ended::Taken) => number += 1,
                     Some(Ended::Failed(cause)) => bail!(cause),
                     _ if interrupts.first.is_cancelled() => return Ok(Exit::Stopped),
@@ -50,7 +50,7 @@ impl Chat {
             }
         };
         let session = Session::new(&client, &interrupts, "chat");
-        Ok(session.with_army(work).await?.unwrap_or(Exit::Stopped))
+        Ok(session.with_army(Box::pin(work)).await?.unwrap_or(Exit::Stopped))
     }
 }
 

@@ -57,7 +57,7 @@ impl Continue {
             Ok(Exit::Done)
         };
         let session = Session::new(&client, &interrupts, "continue");
-        Ok(session.with_army(work).await?.unwrap_or(Exit::Stopped))
+        Ok(session.with_army(Box::pin(work)).await?.unwrap_or(Exit::Stopped))
     }
 }
 

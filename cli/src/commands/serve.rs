@@ -95,7 +95,7 @@ impl Serve {
             supervised: self.supervised,
             shutdown: interrupts.first,
         });
-        let outcome = interrupts.second.run_until_cancelled(running).await;
+        let outcome = interrupts.second.run_until_cancelled(Box::pin(running)).await;
         outcome.unwrap_or_else(|| Err(anyhow!("{service} was cut short"))).map_err(|error| {
             match error.downcast_ref() {
                 Some(

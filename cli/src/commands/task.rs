@@ -165,7 +165,10 @@ async fn briefly(
     work: impl Future<Output = anyhow::Result<v1::Task>>,
 ) -> anyhow::Result<Option<v1::Task>> {
     let interrupts = Interrupts::catch()?;
-    Session::new(client, &interrupts, "task").also(Service::TaskEngine).with_registry(work).await
+    Session::new(client, &interrupts, "task")
+        .also(Service::TaskEngine)
+        .with_registry(Box::pin(work))
+        .await
 }
 
 async fn create(client: &Client, new: NewTask, id: String) -> anyhow::Result<Option<v1::Task>> {

@@ -6,6 +6,7 @@ mod connection;
 mod context;
 mod discovery;
 mod listener;
+mod reflection;
 mod retry;
 pub mod tls;
 mod token;

@@ -24,18 +24,12 @@ use tonic_health::ServingStatus;
 use crate::{
     Acceptor, Context, Peer, WorkspaceId,
     connection::pings,
-    host_name,
+    host_name, reflection,
     tls::{self, TlsError},
 };
 
 /// A standby hangs up this soon, so that a client that has come to it looks further.
 const STANDBY_PATIENCE: Duration = Duration::from_secs(1);
-
-const STANDARD_SERVICES: [&str; 3] = [
-    "grpc.health.v1.Health",
-    "grpc.reflection.v1.ServerReflection",
-    "grpc.reflection.v1alpha.ServerReflection",
-];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ListenError {
@@ -48,8 +42,6 @@ pub enum ListenError {
     Bind { address: SocketAddr, cause: io::Error },
     #[error(transparent)]
     Tls(#[from] TlsError),
-    #[error("cannot describe the services: {0}")]
-    Reflection(#[from] tonic_reflection::server::Error),
     #[error("the gRPC server failed: {0}")]
     Serve(#[from] tonic::transport::Error),
 }
@@ -127,39 +119,29 @@ impl Listener {
     }
 
     /// Adds health and reflection to `routes`, whose services have the full names in `services`.
-    pub async fn describe(routes: Routes, services: &[&str]) -> Result<Routes, ListenError> {
+    pub async fn describe(routes: Routes, services: &'static [&'static str]) -> Routes {
         let (reporter, health) = tonic_health::server::health_reporter();
         for service in services {
             reporter.set_service_status(service, ServingStatus::Serving).await;
         }
-        let reflection = || {
-            let builder = tonic_reflection::server::Builder::configure()
-                .register_encoded_file_descriptor_set(shogun_proto::FILE_DESCRIPTOR_SET)
-                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
-                .register_encoded_file_descriptor_set(tonic_reflection::pb::v1::FILE_DESCRIPTOR_SET)
-                .register_encoded_file_descriptor_set(
-                    tonic_reflection::pb::v1alpha::FILE_DESCRIPTOR_SET,
-                );
-            let names = services.iter().chain(&STANDARD_SERVICES);
-            names.fold(builder, |builder, name| builder.with_service_name(*name))
-        };
-        Ok(routes
-            .add_service(health)
-            .add_service(reflection().build_v1()?)
-            .add_service(reflection().build_v1alpha()?))
+        reflection::add(routes.add_service(health), services)
     }
 
     /// Serves `routes`, health and reflection, all behind the token, until shutdown.
     ///
     /// When it ends or is dropped, its connections are cut: every client resumes by itself.
-    pub async fn serve(&self, routes: Routes, services: &[&str]) -> Result<(), ListenError> {
-        self.serve_for(Self::describe(routes, services).await?, Duration::MAX).await
+    pub async fn serve(
+        &self,
+        routes: Routes,
+        services: &'static [&'static str],
+    ) -> Result<(), ListenError> {
+        self.serve_for(Self::describe(routes, services).await, Duration::MAX).await
     }
 
     /// Answers that the process is healthy, and to any other call that it is not the one to ask.
     pub async fn stand_by(&self) -> Result<(), ListenError> {
         let refuse = async || Status::unavailable("it is standing by").into_http::<Body>();
-        let router = Self::describe(Routes::default(), &[]).await?.into_axum_router();
+        let router = Self::describe(Routes::default(), &[]).await.into_axum_router();
         self.serve_for(router.fallback(refuse).into(), STANDBY_PATIENCE).await
     }
 
@@ -197,6 +179,8 @@ impl Listener {
             .layer(InterceptorLayer::new(admit))
             .add_routes(routes)
             .serve_with_incoming(incoming);
+        // It is large, and each future around it would hold room for it again.
+        let serving = Box::pin(serving);
         Ok(self.context.shutdown.run_until_cancelled(serving).await.unwrap_or(Ok(()))?)
     }
 

@@ -147,6 +147,7 @@ impl Station<'_> {
                 never = self.show_typing() => match never {},
             }
         };
+        let work = Box::pin(work);
         let work = async {
             self.closing.run_until_cancelled(self.ledger.lost.run_until_cancelled(work)).await;
             self.closing.cancel();
