@@ -155,6 +155,7 @@ impl Courier {
     fn forget_outbox(&mut self) {
         self.caught_up = false;
         self.sends.clear();
+        self.registry.disconnect();
         self.shown_problem = None;
     }
 
@@ -211,7 +212,7 @@ impl Courier {
         let filled = self.post_sends().and_then(|()| self.take_files());
         let was_full = !self.batch.has_room();
         if !self.batch.letters.is_empty() {
-            let offer = self.registry.offer(&self.batch.letters);
+            let offer = self.registry.offer(&self.batch.letters)?;
             // The registry is busy with its commit meanwhile.
             if self.tray.is_heaped() {
                 self.archive();

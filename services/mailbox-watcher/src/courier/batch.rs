@@ -7,7 +7,7 @@ use std::{
 
 use crate::mailbox::Letter;
 
-const MAX_FILES: usize = 1024;
+const MAX_FILES: usize = 256;
 const MAX_BYTES: usize = 2 << 20;
 
 #[derive(Default)]

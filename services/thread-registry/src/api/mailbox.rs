@@ -5,7 +5,7 @@ use shogun_mail::HandName;
 use shogun_proto::v1::{self, mailbox_service_server::MailboxService};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_stream::wrappers::UnboundedReceiverStream;
-use tonic::{Request, Response, Status};
+use tonic::{Request, Response, Status, Streaming};
 
 use super::{Answer, Api, required};
 use crate::{engine::Batch, error::Error, hub::Errand, step::Known, store::Receipt};
@@ -18,6 +18,7 @@ type Outbox = BoxStream<'static, Result<v1::WatchOutboxResponse, Status>>;
 #[tonic::async_trait]
 impl MailboxService for Api {
     type WatchOutboxStream = Outbox;
+    type AcceptStream = BoxStream<'static, Result<v1::AcceptResponse, Status>>;
 
     async fn watch_outbox(
         &self,
@@ -39,13 +40,13 @@ impl MailboxService for Api {
         Ok(Response::new(Box::pin(stream::iter([Ok(standby)]).chain(takeover.try_flatten()))))
     }
 
-    async fn accept(&self, request: Request<v1::AcceptRequest>) -> Answer<v1::AcceptResponse> {
-        let v1::AcceptRequest { mail: files, watcher_id } = request.into_inner();
-        if self.hub.watchers.is_superseded(&watcher_id) {
-            return Err(Status::unavailable("another watcher has this mailbox"));
-        }
-        let verdicts = self.engine.command(move |batch| accept_all(batch, &files));
-        Ok(Response::new(v1::AcceptResponse { verdicts: verdicts.await? }))
+    async fn accept(
+        &self,
+        requests: Request<Streaming<v1::AcceptRequest>>,
+    ) -> Answer<Self::AcceptStream> {
+        let api = self.clone();
+        let answers = requests.into_inner().and_then(move |request| api.clone().deliver(request));
+        Ok(Response::new(Box::pin(answers)))
     }
 
     async fn resolve_thread(
@@ -75,6 +76,15 @@ impl MailboxService for Api {
 }
 
 impl Api {
+    async fn deliver(self, request: v1::AcceptRequest) -> Result<v1::AcceptResponse, Status> {
+        let v1::AcceptRequest { mail: files, watcher_id } = request;
+        if self.hub.watchers.is_superseded(&watcher_id) {
+            return Err(Status::unavailable("another watcher has this mailbox"));
+        }
+        let verdicts = self.engine.command(move |batch| accept_all(batch, &files));
+        Ok(v1::AcceptResponse { verdicts: verdicts.await? })
+    }
+
     /// `errands` was attached before the backlog is read: mail in both is harmless, and mail in
     /// neither would be lost.
     async fn outbox(

@@ -109,8 +109,8 @@ pub(super) fn open_sqlite(file: &Path) -> anyhow::Result<Db> {
     schema::format(&db)?;
     // A commit returns only once it would survive a power cut. macOS needs the last too.
     db.script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")?;
-    // In KiB. It holds the largest batch of short mail; the system caches the rest.
-    db.script("PRAGMA cache_size = -1024")?;
+    // In KiB. It holds a full batch of short mail, and the system caches the rest.
+    db.script("PRAGMA cache_size = -512")?;
     let setup = Transaction::begin(&mut db)?;
     schema::migrate(setup.0)?;
     setup.commit()?;
