@@ -86,7 +86,11 @@ impl Plan {
                 command.args(["--listen", &self.gateway.to_string()]);
                 command.args(self.allow_plaintext.then_some("--allow-plaintext"));
             }
-            Service::Registry | Service::Watcher | Service::TaskEngine => {}
+            // Left to itself, glibc raises this threshold in a burst of mail and keeps the memory.
+            Service::Registry | Service::Watcher => {
+                command.env("MALLOC_TRIM_THRESHOLD_", "131072");
+            }
+            Service::TaskEngine => {}
         }
         command.args(self.provider.iter().map(|name| format!("--provider={name}")));
         command.arg("--root").arg(workspace.root()).arg("--supervised");

@@ -43,14 +43,17 @@ pub(crate) async fn build(gateway: Gateway, address: SocketAddr) -> anyhow::Resu
         .layer(require_login)
         .merge(rest::open_routes())
         .merge(access::login_routes());
-    Ok(Router::from(routes)
+    let routes = Router::from(routes)
         .method_not_allowed_fallback(async |method: Method, uri: Uri| {
             let error = format!("{} does not take {method}", uri.path());
             ApiError::new(StatusCode::METHOD_NOT_ALLOWED, error)
         })
         .fallback(move |request| unrouted(grpc.clone(), request))
         .with_state(gateway)
-        .layer(from_fn(telemetry::trace_orders))
+        .layer(from_fn(telemetry::trace_orders));
+    // A router copies a layer for each of its routes and methods, so these go on one with none.
+    Ok(Router::new()
+        .fallback_service(routes)
         .layer(sites.cors())
         .layer(from_fn_with_state(sites, access::refuse_foreign_sites))
         .layer(map_response(with_default_headers)))
