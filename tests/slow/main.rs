@@ -5,6 +5,7 @@
 mod containers;
 mod faults;
 mod install;
+mod keep;
 mod llama;
 mod mutants;
 mod namespaces;

@@ -66,6 +66,13 @@ impl Gateway {
         within("a WebSocket", self.try_socket(path)).await.expect("the WebSocket opens")
     }
 
+    /// Opens `/ws`, and reads what it says before the first event.
+    pub async fn greeted_socket(&self) -> Socket {
+        let mut socket = self.socket("/ws").await;
+        socket.until("the greeting's end", |event| event["type"] == "synced").await;
+        socket
+    }
+
     pub(crate) async fn try_socket(&self, path: &str) -> tungstenite::Result<Socket> {
         let url = format!("{}{path}", self.url.replacen("http", "ws", 1));
         let mut request = url.into_client_request().expect("a WebSocket URL");

@@ -26,4 +26,5 @@ mod stop;
 mod tasks;
 mod threads;
 mod untidy;
+mod upgrade;
 mod waiting;

@@ -54,8 +54,7 @@ async fn memory(army: &Army) -> f64 {
 
 /// The event comes after the file has been written and read back, so this errs on the long side.
 async fn samples(army: &Army, chat: &Chat) -> Vec<Duration> {
-    let mut socket = army.socket("/ws").await;
-    socket.until("the start", |event| event["type"] == "synced").await;
+    let mut socket = army.greeted_socket().await;
     let mut samples = Vec::new();
     for n in 0..WARM_UP + SAMPLES {
         let order = format!("Order {n}");

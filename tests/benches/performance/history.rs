@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use futures::stream;
 use serde_json::json;
 use shogun_proto::v1::mailbox_service_client::MailboxServiceClient;
 use shogun_proto::v1::{AcceptRequest, IncomingMail};
@@ -82,7 +83,8 @@ async fn fill(workspace: &Workspace) {
         };
         let mail = (0..MESSAGES_PER_THREAD).map(letter).collect();
         let request = AcceptRequest { mail, ..Default::default() };
-        let answer = mailbox.accept(request).await.expect("the registry takes mail").into_inner();
+        let mut answers = mailbox.accept(stream::iter([request])).await.expect("a registry");
+        let answer = answers.get_mut().message().await.expect("it takes mail").expect("an answer");
         assert!(answer.verdicts.iter().all(|verdict| verdict.rejection.is_empty()), "{answer:?}");
     }
 }

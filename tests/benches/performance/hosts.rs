@@ -125,7 +125,7 @@ async fn orders(cluster: &Cluster, size: usize, samples: usize) -> Vec<Duration>
     let order: String = (1..=size).map(|number| format!("post {number}\n")).collect();
     let mut times = Vec::new();
     for _ in 0..=samples {
-        let mut socket = cluster.socket("/ws").await;
+        let mut socket = cluster.greeted_socket().await;
         let start = Instant::now();
         cluster.order(&order).await;
         let answer = socket.until("the answer", |event| event["message"]["to"] == "king").await;

@@ -71,8 +71,7 @@ impl Sender {
     pub(crate) async fn new(army: &Army) -> Self {
         let thread = army.post("/api/threads", json!({})).await;
         let thread = thread["id"].as_str().expect("a thread has an id").to_owned();
-        let mut socket = army.socket("/ws").await;
-        socket.until("the greeting's end", |event| event["type"] == "synced").await;
+        let socket = army.greeted_socket().await;
         Self { workspace: army.workspace.clone(), thread, socket, written: 0 }
     }
 

@@ -18,10 +18,12 @@ mod task;
 mod tracing;
 mod turn;
 
-use std::process::ExitCode;
+use std::process::{self, ExitCode};
+use std::{env, panic};
 
 use figure::Figure;
 use futures::future::LocalBoxFuture;
+use sysinfo::{Pid, ProcessesToUpdate, System};
 
 type Case = fn() -> LocalBoxFuture<'static, Vec<Figure>>;
 
@@ -45,12 +47,8 @@ const CASES: &[(&str, Case)] = &[
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let (flags, chosen): (Vec<_>, Vec<_>) =
-        std::env::args().skip(1).partition(|argument| argument.starts_with('-'));
-    // `cargo test --all-targets` runs this program too, but without the flag.
-    if !flags.iter().any(|flag| flag == "--bench") {
-        return ExitCode::SUCCESS;
-    }
+    end_children_on_panic();
+    let chosen: Vec<_> = env::args().skip(1).collect();
     let names: Vec<_> = CASES.iter().map(|(name, _)| *name).collect();
     if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
         eprintln!("there is no case named {unknown:?}; the cases are {}", names.join(", "));
@@ -58,7 +56,7 @@ async fn main() -> ExitCode {
     }
 
     let cores = std::thread::available_parallelism().map_or(0, usize::from);
-    let load = sysinfo::System::load_average().one;
+    let load = System::load_average().one;
     println!("{} on {cores} cores, load {load:.2}", shogun_tests::shogun_binary().display());
     let mut all_met = true;
     for (name, measure) in CASES {
@@ -71,4 +69,18 @@ async fn main() -> ExitCode {
         }
     }
     if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// A release build aborts, and so drops no workspace. The services end with their supervisor.
+fn end_children_on_panic() {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        report(info);
+        let (mut system, own) = (System::new(), Some(Pid::from_u32(process::id())));
+        system.refresh_processes(ProcessesToUpdate::All, true);
+        let all = system.processes().values().filter(|one| one.thread_kind().is_none());
+        for child in all.filter(|one| one.parent() == own) {
+            child.kill();
+        }
+    }));
 }

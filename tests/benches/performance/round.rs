@@ -31,7 +31,7 @@ pub(crate) async fn measure() -> Vec<Figure> {
 pub(crate) async fn standard_round(army: &Army) -> Duration {
     let thread = army.post("/api/threads", json!({})).await;
     let thread = thread["id"].as_str().expect("a thread has an id");
-    let mut socket = army.socket("/ws").await;
+    let mut socket = army.greeted_socket().await;
     tokio::time::sleep(GAP).await;
 
     let start = Instant::now();

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use serde_json::json;
-use shogun_tests::{Army, Model, Provider, Reply, Workspace};
+use shogun_tests::{Army, Model, Provider, Reply, Running, Workspace, eventually};
 
 use crate::figure::Figure;
 
@@ -40,6 +40,10 @@ async fn compare(
     let mut samples = Vec::new();
     for _ in 0..WARM_UP + pairs {
         samples.push((bare(&workspace, provider, &arguments).await, through_shogun(&army).await));
+        // Claude Code leaves after its turn has ended, which must not slow the bare run.
+        let is_leaving = |process: &Running| process.command.contains("--include-partial-messages");
+        let is_quiet = async || (!workspace.processes().iter().any(is_leaving)).then_some(());
+        eventually("the CLI to leave", is_quiet).await;
     }
     let samples = samples.split_off(WARM_UP);
     let mut added: Vec<_> =
@@ -85,7 +89,7 @@ async fn bare(workspace: &Workspace, provider: Provider, arguments: &[String]) -
 async fn through_shogun(army: &Army) -> Duration {
     let thread = army.post("/api/threads", json!({})).await;
     let path = format!("/api/threads/{}/king-message", thread["id"].as_str().expect("an id"));
-    let mut socket = army.socket("/ws").await;
+    let mut socket = army.greeted_socket().await;
     let start = Instant::now();
     army.post(&path, json!({ "body": PROMPT })).await;
     let answer = socket.until("the answer", |event| event["message"]["to"] == "king").await;
