@@ -59,8 +59,10 @@ fn document() -> OpenApi {
             operation.responses.responses.insert("default".to_owned(), failure.clone().into());
             drop_signed_formats(operation);
             // utoipa can make a body optional only by allowing `null`, which is refused.
-            if matches!(operation.operation_id.as_deref(), Some("create_thread" | "stop"))
-                && let Some(RefOr::T(body)) = &mut operation.request_body
+            if matches!(
+                operation.operation_id.as_deref(),
+                Some("create_thread" | "resume_task" | "stop")
+            ) && let Some(RefOr::T(body)) = &mut operation.request_body
             {
                 body.required = Some(Required::False);
             }

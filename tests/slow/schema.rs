@@ -5,12 +5,13 @@ use shogun_tests::{Workspace, eventually};
 
 #[tokio::test]
 async fn every_route_behaves_as_the_document_says() {
-    let workspace = Workspace::drill();
+    let workspace = Workspace::drill().commit_all().await;
     let army = workspace.up().await;
     army.done(&army.order("Something to list.").await).await;
-    // Generated text must never run as a command, so nothing is left to run it.
+    workspace.run(&["run", "--task", "Something to list.", "--check", "true"]).await.success();
+    // Generated orders must never run as commands. The runner that stays has git and that one task.
     let listed = army.agent_service().list_runners(ListRunnersRequest {}).await.unwrap();
-    for runner in listed.into_inner().runners {
+    for runner in listed.into_inner().runners.into_iter().filter(|runner| runner.role != "task") {
         let request = DrainRunnerRequest { name: runner.name, undo: false };
         army.agent_service().drain_runner(request).await.unwrap();
     }
