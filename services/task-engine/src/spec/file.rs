@@ -6,7 +6,7 @@ use serde::{
     Deserialize, Deserializer,
     de::{self, MapAccess, Visitor, value::MapAccessDeserializer},
 };
-use serde_saphyr::Spanned;
+use serde_saphyr::{Error, Spanned};
 
 use super::{Agent, Criterion, ITERATIONS, Spec, Timeout, checked_pattern, given, within};
 
@@ -190,10 +190,16 @@ fn worded(text: Option<String>) -> Option<String> {
     given(&text?)
 }
 
-fn explain(error: &serde_saphyr::Error) -> String {
+fn explain(error: &Error) -> String {
     let message =
         error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
-    let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+    let cause = match error.original_error() {
+        // The parser would name the Rust type.
+        Error::InvalidScalar { ty: "boolean", .. } => "expected true or false, without quotes",
+        Error::InvalidScalar { ty: "floating point", .. } => "expected a number, without quotes",
+        Error::InvalidScalar { ty: "i32" | "i64", .. } => "expected a whole number, without quotes",
+        _ => message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause),
+    };
     format!("line {}: {cause}", error.location().map_or(1, |location| location.line()))
 }
 
@@ -291,7 +297,10 @@ prompts:
     fn a_mistake_is_given_its_line_and_cause() {
         let mistakes = [
             ("max_iterations: 0", 2, "max_iterations must be from 1 to 100, not 0"),
-            ("max_iterations: many", 2, "invalid"),
+            ("max_iterations: '3'", 2, "expected a whole number, without quotes"),
+            ("fatal_exit_codes: [2.5]", 2, "expected a whole number"),
+            ("command_timeout: 10 min", 2, "expected a number"),
+            ("army: perhaps", 2, "expected true or false"),
             ("command_timeout: -1", 2, "must be over 0 seconds"),
             ("criteria:\n  - fine\n  - type: script\n    command: x", 4, "must be `command`"),
             ("criteria:\n  - type: command", 3, "missing field `command`"),
