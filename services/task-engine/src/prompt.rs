@@ -1,7 +1,11 @@
 //! What each step is told. Beyond the king's own words, a prompt has a fixed greatest size.
 
+mod fit;
+
 use shogun_text::{head, tail};
 
+use self::fit::share;
+pub(crate) use self::fit::{ends, start};
 use crate::{
     answer::criterion_id,
     knowledge::Knowledge,
@@ -21,8 +25,6 @@ const KNOWLEDGE_BYTES: usize = 6 << 10;
 /// For the summarizer and the judge.
 const REPORT_BYTES: usize = 12 << 10;
 pub(crate) const DIFF_BYTES: usize = 32 << 10;
-
-const CUT: &str = "[…]";
 
 pub(crate) fn instructions(spec: &Spec, agent: Agent) -> String {
     let built_in = match agent {
@@ -186,49 +188,8 @@ impl Page {
     }
 }
 
-/// Joins items as lines within `bytes`. None is dropped: the long ones share what the short leave.
-fn share(
-    items: impl Iterator<Item = String>,
-    bytes: usize,
-    cut: fn(&str, usize) -> String,
-) -> String {
-    let items: Vec<_> = items.collect();
-    let mut lengths: Vec<_> = items.iter().map(String::len).collect();
-    lengths.sort_unstable();
-    let (mut left, mut most) = (bytes.saturating_sub(items.len()), usize::MAX);
-    for (done, length) in lengths.into_iter().enumerate() {
-        let even_share = left / (items.len() - done);
-        if length > even_share {
-            most = even_share;
-            break;
-        }
-        left -= length;
-    }
-    let lines: Vec<_> = items.iter().map(|item| cut(item, most)).collect();
-    head(&lines.join("\n"), bytes).to_owned()
-}
-
-/// Keeps the start.
-pub(crate) fn start(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes {
-        return text.to_owned();
-    }
-    format!("{}{CUT}", head(text, bytes.saturating_sub(CUT.len())))
-}
-
-/// Keeps a little of the start, which names the thing, and the end, which has the outcome.
-pub(crate) fn ends(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes {
-        return text.to_owned();
-    }
-    let room = bytes.saturating_sub(CUT.len());
-    format!("{}{CUT}{}", head(text, room / 5), tail(text, room - room / 5))
-}
-
 #[cfg(test)]
 mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
-
     use super::*;
     use crate::task::{Event, Judgment, Summary, Verdict, tests::Trial};
 
@@ -266,19 +227,5 @@ mod tests {
         assert!(prompt.len() - bare <= 48 << 10, "{} bytes", prompt.len());
         assert!((1..100).all(|number| prompt.contains(&format!("[Iteration {number}]"))));
         assert_eq!(prompt.matches("the end").count(), 20);
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
-
-        #[test]
-        fn shared_items_fit_and_are_whole_when_there_is_room(
-            items in prop::collection::vec(".{0,40}", 0..12),
-            bytes in 0_usize..600,
-        ) {
-            let (shared, whole) = (share(items.iter().cloned(), bytes, ends), items.join("\n"));
-            prop_assert!(shared.len() <= bytes);
-            prop_assert!(whole.len() >= bytes || shared == whole);
-        }
     }
 }
