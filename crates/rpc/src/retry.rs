@@ -56,7 +56,8 @@ impl Default for Reconnect {
     fn default() -> Self {
         let delays = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(2))
-            .with_factor(1.4)
+            // A start is late by up to this factor, wherever it falls between two attempts.
+            .with_factor(1.15)
             .with_max_delay(LONGEST_WAIT)
             .without_max_times();
         Self { delays: delays.build(), failing_since: None, warned: None }
