@@ -32,6 +32,8 @@ pub(crate) struct Snapshots {
     directory: PathBuf,
     index: PathBuf,
     excludes: PathBuf,
+    /// The snapshot that the index is known to hold.
+    staged: Option<String>,
 }
 
 struct Ran {
@@ -53,15 +55,19 @@ impl Snapshots {
             index: store.join(format!("{}.index", task.nonce)),
             excludes: store.join(format!("{}.exclude", task.nonce)),
             store,
+            staged: None,
         };
         snapshots.furnish(at, task).await.context("cannot take snapshots of the files")?;
         Ok(snapshots)
     }
 
     /// Returns the snapshot's name. Equal files give equal names.
-    pub(crate) async fn take(&self) -> Result<String> {
+    pub(crate) async fn take(&mut self) -> Result<String> {
+        let mut unchanged = self.staged.take();
         for attempt in 1..=ATTEMPTS {
-            let added = self.run(&["add", "--all", "--ignore-errors"], usize::MAX).await?;
+            let add = ["add", "--all", "--ignore-errors", "--verbose"];
+            let added = self.run(&add, usize::MAX).await?;
+            unchanged.take_if(|_| !added.stdout.is_empty() || !added.stderr.is_empty());
             // 1 is for files that cannot be read. Anything worse may be a file that just vanished.
             let is_done = matches!(added.code, Some(0 | 1));
             if is_done && (added.stderr.is_empty() || !self.enter_repositories().await?) {
@@ -71,11 +77,16 @@ impl Snapshots {
                 bail!("cannot take a snapshot of the files: {}", added.stderr.trim());
             }
         }
-        Ok(self.git(&["write-tree"]).await?.trim().to_owned())
+        let name = match unchanged {
+            Some(name) => name,
+            None => self.git(&["write-tree"]).await?.trim().to_owned(),
+        };
+        Ok(self.staged.insert(name).clone())
     }
 
     /// Has snapshots cover a pattern even if all that it matches is ignored, as `.env` often is.
-    pub(crate) async fn include(&self, pattern: &str) -> Result<()> {
+    pub(crate) async fn include(&mut self, pattern: &str) -> Result<()> {
+        self.staged = None;
         let listing = ["ls-files", "--cached", "--others", "--exclude-standard", "--", pattern];
         if self.git(&listing).await?.is_empty() {
             // It fails if nothing matches, and then the pattern guards against new files only.
@@ -108,7 +119,8 @@ impl Snapshots {
 
     /// Turns the files of `from` into those of `to`. Later edits to other files are kept, and a
     /// later edit to one of these refuses it all. A snapshot must just have been taken.
-    pub(crate) async fn restore(&self, from: &str, to: &str) -> Result<()> {
+    pub(crate) async fn restore(&mut self, from: &str, to: &str) -> Result<()> {
+        self.staged = None;
         self.git(&["read-tree", "-m", "-u", from, to]).await.map(drop)
     }
 
@@ -231,6 +243,8 @@ async fn run(mut command: Command, bytes: usize) -> Result<Ran> {
 
 #[cfg(test)]
 mod tests {
+    use std::{io, os::unix::fs::PermissionsExt as _};
+
     use shogun_config::{Flags, Settings};
 
     use super::*;
@@ -255,7 +269,7 @@ mod tests {
 
         let settings = Settings::load_with(root.path(), Flags::default(), |_| None).unwrap();
         let task = Trial::running(1).task;
-        let snapshots = Snapshots::open(&settings.workspace, &task, None).await.unwrap();
+        let mut snapshots = Snapshots::open(&settings.workspace, &task, None).await.unwrap();
         snapshots.include(".env").await.unwrap();
         let before = snapshots.take().await.unwrap();
         files.iter().for_each(|path| write(path, &"new\n".repeat(50_000)));
@@ -269,5 +283,33 @@ mod tests {
 
         snapshots.restore(&after, &before).await.unwrap();
         assert_eq!(fs::read_to_string(root.path().join("inner/日本 語.txt")).unwrap(), "old\r\n");
+    }
+
+    #[tokio::test]
+    async fn a_snapshot_gets_a_new_name_exactly_when_a_file_has_changed() {
+        let root = tempfile::tempdir().unwrap();
+        let file = root.path().join("a");
+        let settings = Settings::load_with(root.path(), Flags::default(), |_| None).unwrap();
+        let task = Trial::running(1).task;
+        let mut snapshots = Snapshots::open(&settings.workspace, &task, None).await.unwrap();
+        let mut names = vec![snapshots.take().await.unwrap()];
+        let changes: [&dyn Fn() -> io::Result<()>; 4] = [
+            &|| fs::write(&file, "one"),
+            &|| fs::write(&file, "two"),
+            &|| fs::set_permissions(&file, fs::Permissions::from_mode(0o755)),
+            &|| fs::rename(&file, root.path().join("b")),
+        ];
+        for change in changes {
+            change().unwrap();
+            let name = snapshots.take().await.unwrap();
+            assert!(!names.contains(&name));
+            assert_eq!(snapshots.take().await.unwrap(), name);
+            names.push(name);
+        }
+
+        snapshots.restore(&names[4], &names[1]).await.unwrap();
+        assert_eq!(snapshots.take().await.unwrap(), names[1]);
+        fs::remove_file(&file).unwrap();
+        assert_eq!(snapshots.take().await.unwrap(), names[0]);
     }
 }

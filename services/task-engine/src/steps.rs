@@ -110,7 +110,7 @@ impl<'a> Steps<'a> {
         file.strip_prefix(workspace.root()).unwrap_or(&file).to_string_lossy().into_owned()
     }
 
-    async fn snapshots(&mut self, task: &Task) -> Result<&Snapshots, Halt> {
+    async fn snapshots(&mut self, task: &Task) -> Result<&mut Snapshots, Halt> {
         let snapshots = match self.snapshots.take() {
             Some(open) => open,
             None => {

@@ -151,7 +151,7 @@ impl Engine {
 
         let restoring = async {
             let workspace = &self.context.settings.workspace;
-            let snapshots = Snapshots::open(workspace, &task, directory.as_deref()).await?;
+            let mut snapshots = Snapshots::open(workspace, &task, directory.as_deref()).await?;
             let now = snapshots.take().await?;
             // An executor that was cut off left no snapshot, so all that is there counts as its work.
             let was_cut_off = task.current().is_some_and(|last| last.execution.is_none());

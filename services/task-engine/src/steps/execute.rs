@@ -64,8 +64,9 @@ impl Steps<'_> {
             self.checkpoint(task, "After").await?;
         }
 
-        let snapshots = self.snapshots(task).await?.clone();
+        let snapshots = self.snapshots(task).await?;
         let mut execution = Execution { snapshot: snapshots.take().await?, ..reported(result) };
+        let snapshots = snapshots.clone();
         self.diff_ahead(task, iteration, &snapshots, &execution.snapshot);
         let (before, after) = (&iteration.start.snapshot, &execution.snapshot);
         // The stream names what a tool wrote, but not what a command did.
