@@ -1,15 +1,17 @@
-use std::time::Duration;
+mod pace;
 
 use shogun_proto::v1::{self, event_service_server::EventService, watch_response::Update};
-use tokio::{sync::mpsc, time::Instant};
+use tokio::{
+    sync::mpsc,
+    time::{Instant, sleep_until},
+};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
 
+use self::pace::Pace;
 use super::{Answer, Api};
 use crate::hub::Head;
 
-/// Live state is sent at most this often. Stored events are never held back.
-const LIVE_INTERVAL: Duration = Duration::from_millis(40);
 const REPLAY_PAGE: usize = 500;
 
 type Frame = Result<v1::WatchResponse, Status>;
@@ -59,16 +61,20 @@ impl Feed {
 
         let wants_live = self.request.include_agents || self.request.include_output;
         let (mut shown_agents, mut shown_output) = (Vec::new(), None);
-        let (mut is_stale, mut next_live) = (wants_live, Instant::now());
+        let mut pace = Pace::new(Instant::now());
+        pace.note_change(Instant::now());
         loop {
+            let due = pace.due().filter(|_| wants_live);
+            let is_current = wants_live && due.is_none();
             tokio::select! {
                 Ok(()) = heads.changed() => {
+                    pace.note_change(Instant::now());
                     let head = heads.borrow_and_update().clone();
                     self.catch_up(head).await?;
                 }
-                Ok(()) = commits.changed(), if wants_live && !is_stale => is_stale = true,
-                Ok(()) = screens.changed(), if wants_live && !is_stale => is_stale = true,
-                () = tokio::time::sleep_until(next_live), if is_stale => {
+                Ok(()) = commits.changed(), if is_current => pace.note_change(Instant::now()),
+                Ok(()) = screens.changed(), if is_current => pace.note_change(Instant::now()),
+                () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
                     commits.mark_unchanged();
                     screens.mark_unchanged();
                     self.refresh_agents(&mut shown_agents).await?;
@@ -81,7 +87,7 @@ impl Feed {
                             self.send(Update::Output(output)).await?;
                         }
                     }
-                    (is_stale, next_live) = (false, Instant::now() + LIVE_INTERVAL);
+                    pace.note_sent(Instant::now());
                 }
             }
         }
