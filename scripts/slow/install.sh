@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Installs the last commit from git and from packages, and tests each binary.
-# With SHOGUN_INSTALL_DEBUG=1 they are built in the dev profile, which reuses built dependencies.
+# With SHOGUN_INSTALL_DEBUG=1 they are built in the dev profile, which is quicker.
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -10,12 +10,12 @@ if [ -n "${SHOGUN_INSTALL_DEBUG:-}" ]; then
   # A package has no workspace to take its profile from.
   export CARGO_PROFILE_DEV_DEBUG=false
 fi
-# Apart from the checkout's own build, whose binary an install would replace.
-export CARGO_BUILD_BUILD_DIR="${CARGO_BUILD_BUILD_DIR:-$(target_dir)}"
 install_shogun() {
   local root="$scratch/$1"
   shift
-  cargo install "${flags[@]}" --root "$root" --target-dir "$scratch/target" "$@"
+  # In a folder that another build has used, cargo would take that build's crates for those from git.
+  CARGO_BUILD_BUILD_DIR="$scratch/target" \
+    cargo install "${flags[@]}" --root "$root" --target-dir "$scratch/target" "$@"
 }
 
 step "Installing from git"
