@@ -44,9 +44,9 @@ ENV HOME=/home/shogun \
     SHOGUN_ROOT=/workspace \
     SHOGUN_TOKEN_FILE=/var/lib/shogun/token/token \
     DISABLE_AUTOUPDATER=1
+# These become volumes and must stay empty: containers that fill one at once can collide.
 RUN userdel node \
-    && mkdir -p "$HOME/.claude" "$HOME/.codex" "$HOME/.gemini" \
-    && mkdir -p /var/lib/shogun/database /var/lib/shogun/token
+    && mkdir -p "$HOME" /var/lib/shogun/database /var/lib/shogun/token
 WORKDIR /workspace
 # as-user leaves root for the owner of the workspace before anything else runs.
 ENTRYPOINT ["as-user", "tini", "--"]

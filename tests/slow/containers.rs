@@ -78,6 +78,16 @@ async fn a_fresh_clone_runs_drill_without_root_and_keeps_its_history() {
     assert!(answer.contains("keep"), "{answer}");
 }
 
+/// Docker copies such content into a new volume once for each container, and two copies collide.
+#[tokio::test]
+async fn the_image_has_nothing_where_containers_share_a_volume() {
+    let image = std::env::var("SHOGUN_IMAGE").unwrap();
+    let shared = ["/home/shogun", "/var/lib/shogun/database", "/var/lib/shogun/token"];
+    let find = [&["run", "--rm", "--network=none", "--entrypoint=find", &image], &shared[..]];
+    let found = Compose::new(&[]).docker(&find.concat()).await.success().stdout;
+    assert_eq!(found.lines().collect::<Vec<_>>(), shared);
+}
+
 #[tokio::test]
 async fn replicas_share_the_ashigaru_and_an_order_outlives_any_container() {
     let compose = Compose::new(&["SHOGUN_PROVIDER=drill", "SHOGUN_PORT=4191"]);
