@@ -1,6 +1,13 @@
+use std::time::Duration;
+
 use anyhow::Context as _;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    time::sleep,
+};
 use tokio_util::sync::CancellationToken;
+
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Ctrl-C and SIGTERM. From its creation on, neither ends the process by itself.
 #[derive(Clone, Default)]
@@ -28,5 +35,12 @@ impl Interrupts {
             }
         });
         Ok(interrupts)
+    }
+
+    /// When to stop waiting for the answer to a request that starts work. It is not at the first
+    /// interrupt, since work that may have been stored must be heard of before it can be stopped.
+    pub(crate) async fn patience_ended(&self) {
+        self.first.cancelled().await;
+        sleep(PATIENCE).await;
     }
 }

@@ -1,14 +1,10 @@
-use std::{
-    io::{self, IsTerminal as _, Read as _},
-    time::Duration,
-};
+use std::io::{self, IsTerminal as _, Read as _};
 
 use anyhow::Context as _;
 use clap::Args;
 use shogun_config::Flags;
 use shogun_mail::{MAX_BODY_BYTES, check_body};
 use shogun_proto::v1::{SendMessageRequest, SendMessageResponse};
-use tokio::time::sleep;
 use uuid::Uuid;
 
 use crate::{
@@ -50,14 +46,9 @@ impl Ask {
         let body = self.body()?;
         let interrupts = Interrupts::catch()?;
         let work = async {
-            // An order that may have been recorded must be heard of, or it could not be stopped.
-            let given_up = async {
-                interrupts.first.cancelled().await;
-                sleep(Duration::from_secs(2)).await;
-            };
             let sent = tokio::select! {
                 sent = self.send(&client, body) => sent?,
-                () = given_up => return Ok(Exit::Stopped),
+                () = interrupts.patience_ended() => return Ok(Exit::Stopped),
             };
             let order = order::find(&client, &sent.thread_id, Some(sent.order_id)).await?;
             let order = order.context("the order is gone")?;

@@ -3,13 +3,12 @@
 use std::{
     io::{self, IsTerminal as _},
     thread,
-    time::Duration,
 };
 
 use anyhow::Context as _;
 use shogun_proto::v1::{self, Task, TaskState, TaskStatus};
 use shogun_rpc::{Reconnect, is_passing};
-use tokio::{sync::oneshot, time::sleep};
+use tokio::sync::oneshot;
 use uuid::Uuid;
 
 use super::{Report, cancel, find, report::Progress, standing, whole};
@@ -74,14 +73,9 @@ impl Start {
         };
         let interrupts = Interrupts::catch()?;
         let work = async {
-            // A task that may have been stored must be heard of, or it could not be cancelled.
-            let given_up = async {
-                interrupts.first.cancelled().await;
-                sleep(Duration::from_secs(2)).await;
-            };
             let task = tokio::select! {
                 task = self.send(client) => task?,
-                () = given_up => return Ok(Exit::Stopped),
+                () = interrupts.patience_ended() => return Ok(Exit::Stopped),
             };
             Follower { client, reporting, progress: Progress::new(&task), task }
                 .run(&interrupts)
