@@ -173,6 +173,19 @@ impl Workspace {
         self.spawn_command(self.command(args))
     }
 
+    /// Starts `shogun ARGS` at a terminal, which `script` makes. Its screen is the standard output.
+    pub fn spawn_at_terminal(&self, args: &[&str]) -> Process {
+        let find = |name| which::which(name).expect("util-linux and coreutils are installed");
+        let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
+        let [stty, shogun] =
+            [find("stty"), shogun_binary()].map(|path| quoted(&path.to_string_lossy()));
+        let args: Vec<_> = args.iter().map(|arg| quoted(arg)).collect();
+        let line = format!("{stty} cols 80 rows 24; exec {shogun} {}", args.join(" "));
+        let mut script = self.program(find("script"));
+        script.env("TERM", "xterm").args(["-qec", &line, "/dev/null"]);
+        self.spawn_command(script)
+    }
+
     /// Runs `shogun ARGS` to its end, with empty input.
     pub async fn run(&self, args: &[&str]) -> Output {
         self.spawn(args).finish().await

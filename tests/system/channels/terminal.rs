@@ -1,6 +1,6 @@
 //! `shogun chat`.
 
-use shogun_tests::{ChatService, Process, Workspace, eventually, shogun_binary};
+use shogun_tests::{ChatService, Workspace, eventually};
 
 use super::{file, orders, round_trip, threads};
 
@@ -52,23 +52,13 @@ async fn send_gives_an_order_by_another_channel() {
     assert_eq!(orders(&army).await, ["by proxy", "in person", "Hello from test"]);
 }
 
-/// `script` gives it a terminal.
-async fn at_a_terminal(workspace: &Workspace) -> Process {
-    let mut script = workspace.program(which::which("script").expect("util-linux is installed"));
-    let command = format!("stty cols 80 rows 24; exec '{}' chat", shogun_binary().display());
-    script.env("TERM", "xterm").args(["-qec", &command, "/dev/null"]);
-    let chat = workspace.spawn_command(script);
-    eventually("the prompt", async || chat.stdout().contains("king> ").then_some(())).await;
-    chat
-}
-
 #[tokio::test]
 async fn a_line_can_be_edited_and_is_remembered_by_the_next_chat() {
-    let workspace = Workspace::drill().install("stty", &which::which("stty").unwrap());
-    let army = workspace.up().await;
+    let army = Workspace::drill().up().await;
     // Backspace, then to the start of the line; and in the next chat the up arrow.
     for keys in ["castlx\x7fe\x01take the \r", "\x1b[A again\r"] {
-        let mut chat = at_a_terminal(&workspace).await;
+        let mut chat = army.workspace.spawn_at_terminal(&["chat"]);
+        eventually("the prompt", async || chat.stdout().contains("king> ").then_some(())).await;
         chat.input(keys).await;
         chat.line_with("Summary").await;
         chat.input("\x04").await;

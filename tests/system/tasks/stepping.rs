@@ -9,13 +9,36 @@ async fn task(workspace: &Workspace, args: &[&str]) -> (i32, Value) {
     reported(workspace.run(&[&["task"], args, &["--json"]].concat()).await)
 }
 
-#[tokio::test]
-async fn questions_are_answered_and_an_injected_result_reaches_one_iteration() {
-    let model = Model::start(|request| match request.role() {
+async fn model_with_a_question() -> Model {
+    Model::start(|request| match request.role() {
         "intake" if !request.prompt.contains("Answered:") => Reply::intake(&["Which colour?"]),
         _ => Reply::usual_step(request),
     })
-    .await;
+    .await
+}
+
+#[tokio::test]
+async fn at_a_terminal_a_question_is_answered_now_or_left_for_later() {
+    let model = model_with_a_question().await;
+    let workspace = Workspace::scripted(Provider::OpenAi, &model);
+
+    for (keys, exit_code) in [("\r", 4), ("\x04", 4), ("\x03", 130), ("朱 and gold\r", 0)] {
+        let mut run = workspace.spawn_at_terminal(&["run", "-t", "Paint it", "--check", "true"]);
+        run.line_with("Your answer").await;
+        assert!(run.stdout().contains("Which colour?"), "{}", run.stdout());
+        run.input(keys).await;
+        let output = run.finish().await;
+        assert_eq!(output.code, Some(exit_code), "{keys:?}: {output:#?}");
+    }
+
+    let [told] = &model.requests_of("executor")[..] else { panic!("one task went on") };
+    assert_holds(&told.prompt, &["Answered: 朱 and gold"], &[]);
+    assert_eq!(workspace.processes(), []);
+}
+
+#[tokio::test]
+async fn questions_are_answered_and_an_injected_result_reaches_one_iteration() {
+    let model = model_with_a_question().await;
     let workspace = Workspace::scripted(Provider::OpenAi, &model);
     workspace.write(
         "task.yaml",
