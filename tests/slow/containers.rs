@@ -78,6 +78,26 @@ async fn a_fresh_clone_runs_drill_without_root_and_keeps_its_history() {
     assert!(answer.contains("keep"), "{answer}");
 }
 
+#[tokio::test]
+async fn a_task_loops_until_its_check_passes_and_can_be_rolled_back() {
+    let compose = Compose::new(&["SHOGUN_PROVIDER=drill"]);
+    compose.up(&[]).await;
+    let shogun = async |args: &[&str]| {
+        let printed =
+            compose.run(&[&["exec", "gateway", "shogun"], args, &["--json"]].concat()).await;
+        serde_json::from_str::<serde_json::Value>(&printed).unwrap()
+    };
+    let count = compose.path("workspace/count");
+
+    let check = "test $(wc -l <count) = 2";
+    let report = shogun(&["run", "-t", "$ echo x >>count", "--check", check]).await;
+
+    assert!(report["status"] == "completed" && report["iterations_used"] == 2, "{report}");
+    shogun(&["task", "rollback", report["task_id"].as_str().unwrap(), "1"]).await;
+    assert_eq!(std::fs::read_to_string(&count).unwrap(), "x\n");
+    assert_eq!(count.metadata().unwrap().uid(), 1000);
+}
+
 /// Docker copies such content into a new volume once for each container, and two copies collide.
 #[tokio::test]
 async fn the_image_has_nothing_where_containers_share_a_volume() {
